@@ -1,0 +1,21 @@
+"""Errors whose message is one sentence that names the cause and what to do."""
+
+
+class MmvadError(Exception):
+    """Base of every error that mmvad raises on purpose."""
+
+
+class UsageError(MmvadError, ValueError):
+    """An option, label, policy or annotation table is wrong."""
+
+
+class MediaError(MmvadError):
+    """A file could not be read as video, sound or an image."""
+
+
+class ModelError(MmvadError):
+    """A model could not be fetched or loaded."""
+
+
+class ReplyError(MmvadError):
+    """A captioner or LLM gave no usable reply."""

@@ -1,0 +1,99 @@
+"""Find media files, and open them so that an upload cannot make FFmpeg read anything else."""
+
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NoReturn
+
+import av
+from av.container import InputContainer
+
+from mmvad.errors import MediaError
+
+MAX_STREAMS = 64
+
+# Self-contained formats only: hls, dash, concat and image2 can name other files and URLs.
+_DEMUXERS = (
+    "mov,matroska,avi,mpegts,mpeg,flv,ogg,asf,ivf,mxf,rm,dv,dhav,h264,hevc,obu,m4v,mpegvideo,mjpeg,yuv4mpegpipe,"
+    "mp3,wav,w64,flac,aac,ac3,eac3,aiff,caf,amr,gif,apng,jpeg_pipe,png_pipe,webp_pipe,bmp_pipe,tiff_pipe"
+)
+
+# A folder's other files are all tried, so that a video with an odd suffix is not passed over in silence.
+_SIDECAR_SUFFIXES = frozenset(
+    ".txt .csv .tsv .json .jsonl .xml .yaml .yml .md .log .ini .db .srt .vtt .ass .nfo .xmp .aae .pdf .html .xlsx "
+    ".docx .safetensors .npz".split()
+)
+
+
+def find_media(paths: Iterable[str | os.PathLike[str]]) -> list[str]:
+    """Replace each folder by the files under it, in name order. An empty folder stays, to be reported."""
+    return [file for path in map(os.fspath, paths) for file in _files_under(path, frozenset()) or [path]]
+
+
+def _files_under(path: str, parents: frozenset[str]) -> list[str]:
+    try:
+        names = sorted(entry.name for entry in Path(path).iterdir()) if path else []
+    except OSError:
+        return [path]  # A file, or a folder that cannot be listed: opening it says which.
+    if (real := os.path.realpath(path)) in parents:
+        return []
+    return [
+        file
+        for name in names
+        if not name.startswith(".") and Path(name).suffix.lower() not in _SIDECAR_SUFFIXES
+        for file in _files_under(os.path.join(path, name), parents | {real})  # noqa: PTH118 - keeps the path as typed
+    ]
+
+
+def check_file(path: str) -> None:
+    """Raise unless the path is a regular file with something in it."""
+    try:
+        status = Path(path).stat()
+    except FileNotFoundError:
+        raise MediaError("The file does not exist; check the path.") from None
+    except (OSError, ValueError) as error:
+        raise _unreadable(error) from None
+    if stat.S_ISDIR(status.st_mode):
+        raise MediaError("This is a folder with no media file that can be listed; give a video, sound or image file.")
+    if not stat.S_ISREG(status.st_mode):
+        raise MediaError("This is not a regular file; save the video to a file first.")
+    if status.st_size == 0:
+        raise MediaError("The file is empty (0 bytes); upload or copy it again.")
+
+
+@contextmanager
+def open_media(path: str) -> Iterator[InputContainer]:
+    check_file(path)
+    try:
+        descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+    except OSError as error:
+        raise _unreadable(error) from None
+    # Opened by descriptor, so that FFmpeg picks the format from the content and never from the name.
+    with os.fdopen(descriptor, "rb") as file:
+        try:
+            container = av.open(
+                file,
+                "r",
+                container_options={"format_whitelist": _DEMUXERS, "protocol_whitelist": "none"},
+                io_open=_refuse_other_files,
+                metadata_errors="ignore",
+            )
+        except (av.FFmpegError, OSError):
+            raise MediaError(
+                "The file is not a video, sound or image in a supported format, or it is damaged or cut short; "
+                "get a complete copy or export it as MP4."
+            ) from None
+        with container:
+            if len(container.streams) > MAX_STREAMS:
+                raise MediaError(f"The file has more than {MAX_STREAMS} tracks; export the ones that matter.")
+            yield container
+
+
+def _refuse_other_files(*_: object) -> NoReturn:
+    raise MediaError("The file refers to other files, which are never opened; export it as one MP4.")
+
+
+def _unreadable(error: Exception) -> MediaError:
+    return MediaError(f"The file cannot be read ({getattr(error, 'strerror', error)}); check its path and permissions.")

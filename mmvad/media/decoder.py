@@ -1,0 +1,142 @@
+"""One streaming pass over a file, which also notes every part that could not be read."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+
+from mmvad.errors import MediaError
+from mmvad.media.container import open_media
+from mmvad.media.tracks import Picture, PictureTrack, Sound, SoundTrack
+from mmvad.report import Gap
+
+# These formats' lengths are guesses from the bit rate or from timestamps that may jump.
+_GUESSED_LENGTH = ("mp3", "aac", "ac3", "eac3", "amr", "mpeg", "mpegts", "mpegvideo", "ivf", "gif", "apng")
+_LENGTH_SLACK_S = 0.5
+_PADDING_BYTES = 4
+
+
+@dataclass(frozen=True)
+class Opened:
+    """First item of a pass. The claimed length is only good for a progress bar."""
+
+    claimed_s: float | None
+
+
+@dataclass(frozen=True)
+class Finished:
+    """Last item of a pass."""
+
+    duration_s: float
+    picture_end_s: float
+    gaps: list[Gap]
+
+
+Item = Opened | Picture | Sound | Finished
+
+
+def decode(path: str) -> Iterator[Item]:
+    with open_media(path) as container:
+        yield Opened(container.duration / av.time_base if container.duration else None)
+        yield from _Pass(container).run()
+
+
+class _Pass:
+    def __init__(self, container: InputContainer) -> None:
+        self._container = container
+        self._origin_s = (container.start_time or 0) / av.time_base
+        self._tracks: dict[int, Any] = {}
+        self._skipped: list[str] = []
+        self._gaps: list[Gap] = []
+        self._other_end_s = 0.0
+
+        videos = [stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic]
+        videos = videos or list(container.streams.video)
+        if not videos and not container.streams.audio:
+            raise MediaError("The file has no picture or sound track; check that it is the right file.")
+        for stream in (*videos, *container.streams.audio):
+            if stream.codec_context is None:
+                self._skipped.append(f"{stream.type} track {stream.index} uses a codec that cannot be decoded")
+            elif isinstance(stream, av.AudioStream):
+                self._tracks[stream.index] = SoundTrack(stream, self._origin_s)
+            elif any(track.kind == "picture" for track in self._tracks.values()):
+                self._skipped.append(f"video track {stream.index} is an extra one, and only the first is examined")
+            else:
+                self._tracks[stream.index] = PictureTrack(stream, self._origin_s)
+
+    def run(self) -> Iterator[Item]:
+        for packet in self._packets():
+            if packet.stream.index in self._tracks:
+                yield from self._decode(packet.stream, packet)
+            elif packet.pts is not None and packet.time_base:
+                end_s = float((packet.pts + (packet.duration or 0)) * packet.time_base) - self._origin_s
+                self._other_end_s = max(self._other_end_s, end_s)
+        for index, track in self._tracks.items():
+            yield from self._decode(self._container.streams[index], None)
+            yield from track.flush()
+        if not self._end_s():
+            cause = self._skipped[0] if self._skipped else "it is damaged or cut short"
+            raise MediaError(f"Nothing in the file could be decoded: {cause}; get a good copy or export it as MP4.")
+        self._note_missing_parts()
+        yield Finished(self._end_s(), self._end_s("picture"), self._gaps)
+
+    def _packets(self) -> Iterator[av.Packet]:
+        try:
+            # Some demuxers skip over damage and say so only in their log.
+            with av.logging.Capture() as log:
+                for packet in self._container.demux():
+                    # A browser's recording states no length and stops mid-block, which is not damage.
+                    could_be_damage = packet.size or self._container.duration
+                    if could_be_damage and any(name == self._container.format.name for _, name, _ in log):
+                        self._note_damage("file", self._end_s())
+                    log.clear()
+                    if packet.size:
+                        yield packet
+        except (av.FFmpegError, OSError):
+            self._note_damage("file", self._end_s())
+
+    def _decode(self, stream: Any, packet: av.Packet | None) -> Iterator[Item]:
+        track = self._tracks[stream.index]
+        try:
+            for frame in stream.decode(packet):
+                frame.time_base = stream.time_base
+                yield from track.add(frame)
+                if frame.is_corrupt or (packet is not None and packet.is_corrupt):
+                    self._note_damage(track.kind, track.clock.end_s)
+        except av.FFmpegError:
+            if packet is None or packet.size > _PADDING_BYTES:
+                self._note_damage(track.kind, track.clock.end_s)
+
+    def _end_s(self, kind: str | None = None) -> float:
+        return max((track.clock.end_s for track in self._tracks.values() if kind in (None, track.kind)), default=0.0)
+
+    def _note_damage(self, what: str, time_s: float) -> None:
+        reason = f"the {what} is damaged"
+        earlier = next((gap for gap in reversed(self._gaps) if gap.reason == reason), None)
+        if earlier and time_s <= earlier.end_s + 1:
+            earlier.end_s = int(time_s) + 1
+        else:
+            self._gaps.append(Gap(start_s=int(time_s), end_s=int(time_s) + 1, reason=reason))
+
+    def _note_missing_parts(self) -> None:
+        end_s = self._end_s()
+        self._gaps += [Gap(start_s=0, end_s=end_s, reason=reason) for reason in self._skipped]
+        guessed = self._container.format.name in _GUESSED_LENGTH
+        claims = [("file", max(end_s, self._other_end_s), (self._container.duration or 0) / av.time_base)]
+        for index, track in self._tracks.items():
+            stream = self._container.streams[index]
+            if stream.disposition & Disposition.attached_pic:
+                continue
+            if not track.clock.end_s:
+                self._gaps.append(Gap(start_s=0, end_s=end_s, reason=f"the {track.kind} could not be decoded"))
+            elif stream.frames and stream.duration and stream.time_base:
+                claims.append((track.kind, track.clock.end_s, float(stream.duration * stream.time_base)))
+        for what, read_s, claimed_s in claims:
+            # Matroska and FLV count their length from zero rather than from the first timestamp.
+            if not guessed and claimed_s > read_s + max(self._origin_s, 0) + _LENGTH_SLACK_S:
+                reason = f"the {what} ends before its stated length, so it was probably cut short"
+                self._gaps.append(Gap(start_s=read_s, end_s=claimed_s, reason=reason))
+                break

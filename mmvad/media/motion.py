@@ -1,0 +1,142 @@
+"""Optical flow between small grey frames: how hard things move, and where."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from mmvad.media.picture import WHOLE, Box, crop
+
+FRAMES_PER_S = 8
+PIXELS = 160 * 120
+# Speeds are in frame sides per second; `jolt` is the change of speed between two steps.
+MEASURES = ("speed", "jolt", "peak_jolt", "moving_share", "camera_speed", "disorder", "flash", "cut")
+
+_CROP_SHARE = 0.75
+_STILL_LEVEL = 6
+_MOVING_SPEED = 0.04
+
+
+@dataclass(frozen=True)
+class Step:
+    """The movement between two consecutive frames."""
+
+    speed: float = 0.0
+    jolt: float = 0.0
+    moving_share: float = 0.0
+    camera_speed: float = 0.0
+    disorder: float = 0.0
+    flash: float = 0.0
+    cut: bool = False
+    energy: np.ndarray | None = None
+
+
+class MotionTracker:
+    def __init__(self) -> None:
+        self._flow_finder = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+        self._flow_finder.setFinestScale(1)
+        self._grey: np.ndarray | None = None
+        self._flow: np.ndarray | None = None
+        self._time_s = 0.0
+
+    def step(self, grey: np.ndarray, time_s: float) -> Step | None:
+        """Movement since the previous frame; None for the first."""
+        before, self._grey = self._grey, grey
+        elapsed_s, self._time_s = max(time_s - self._time_s, 0.5 / FRAMES_PER_S), time_s
+        earlier_flow, self._flow = self._flow, None
+        if before is None:
+            return None
+        if before.shape != grey.shape:
+            return Step(cut=True)
+        change = cv2.absdiff(before, grey)
+        if change.max() < _STILL_LEVEL:
+            return Step()
+        shift = self._flow_finder.calc(before, grey, None)
+        flash = abs(float(grey.mean()) - float(before.mean())) / 255
+        if change.mean() > 15 and _is_cut(before, grey, shift):
+            return Step(cut=True, flash=flash)
+
+        flow = shift[::2, ::2] / (elapsed_s * PIXELS**0.5)
+        camera = _camera_flow(flow)
+        self._flow = flow = flow - camera
+        # Flow is a guess where nothing changed, as on a blank wall beside a walker.
+        changed = cv2.dilate(change, np.ones((5, 5), np.uint8))[::2, ::2] >= _STILL_LEVEL
+        speed = _length(flow) * changed
+        jolt = speed if earlier_flow is None else _length(flow - earlier_flow) * changed
+        moving = speed > _MOVING_SPEED
+        disorder = 1 - float(np.linalg.norm(flow[moving].mean(axis=0)) / speed[moving].mean()) if moving.any() else 0.0
+        return Step(
+            speed=_top_percent(speed),
+            jolt=0.0 if earlier_flow is None else _top_percent(jolt),
+            moving_share=float(moving.mean()),
+            camera_speed=float(_length(camera[::8, ::8]).mean()),
+            disorder=disorder,
+            flash=flash,
+            energy=jolt * cv2.blur(change, (5, 5))[::2, ::2].clip(max=30),
+        )
+
+
+def summarise(steps: list[Step]) -> np.ndarray:
+    """One second's MEASURES."""
+    flowing = [step for step in steps if not step.cut] or [Step()]
+    jolts = [step.jolt for step in flowing if step.jolt] or [0.0]
+    return np.array(
+        [
+            np.mean([step.speed for step in flowing]),
+            np.median(jolts),
+            max(jolts),
+            np.mean([step.moving_share for step in flowing]),
+            np.mean([step.camera_speed for step in flowing]),
+            np.mean([step.disorder for step in flowing]),
+            max((step.flash for step in steps), default=0.0),
+            any(step.cut for step in steps),
+        ],
+        np.float32,
+    )
+
+
+def busiest_region(steps: list[Step], within: Box = WHOLE) -> Box | None:
+    """A square around the strongest movement, or None when nothing moves."""
+    maps = [step.energy for step in steps if step.energy is not None and step.speed > _MOVING_SPEED / 4]
+    if not maps:
+        return None
+    energy = np.sum([one for one in maps if one.shape == maps[-1].shape], axis=0)
+    height, width = energy.shape
+    side = _CROP_SHARE * min(crop(energy, within).shape)
+    row, column = np.unravel_index(cv2.GaussianBlur(energy, (0, 0), side / 6).argmax(), energy.shape)
+    box_width, box_height = side / width, side / height
+    left = max(within[0], min((int(column) + 0.5) / width - box_width / 2, within[2] - box_width))
+    top = max(within[1], min((int(row) + 0.5) / height - box_height / 2, within[3] - box_height))
+    return left, top, left + box_width, top + box_height
+
+
+def _camera_flow(flow: np.ndarray) -> np.ndarray:
+    """The pan, zoom and roll that most of the frame agrees on."""
+    rows, columns = np.indices(flow.shape[:2], np.float32)
+    places = np.stack([rows, columns, np.ones_like(rows)], axis=-1)
+    some_places, some_flow = places[::5, ::5].reshape(-1, 3), flow[::5, ::5].reshape(-1, 2)
+    fitted = np.median(some_flow, axis=0)
+    for _ in range(2):
+        error = np.linalg.norm(some_flow - fitted, axis=1)
+        agree = error <= np.median(error)
+        affine = np.linalg.lstsq(some_places[agree], some_flow[agree], rcond=None)[0]
+        fitted = some_places @ affine
+    return places @ affine
+
+
+def _is_cut(before: np.ndarray, after: np.ndarray, shift: np.ndarray) -> bool:
+    """Whether even the flow cannot make the two frames alike."""
+    rows, columns = np.indices(after.shape, np.float32)
+    warped = cv2.remap(
+        after, columns + shift[..., 0], rows + shift[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+    )
+    return bool(cv2.matchTemplate(warped, before, cv2.TM_CCOEFF_NORMED)[0, 0] < 0.55)
+
+
+def _length(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt(vectors[..., 0] ** 2 + vectors[..., 1] ** 2)
+
+
+def _top_percent(values: np.ndarray) -> float:
+    rank = int(values.size * 0.99)
+    return float(np.partition(values.ravel(), rank)[rank])

@@ -1,0 +1,119 @@
+"""Decode in a child process: it overlaps with inference, and a decoder that hangs or crashes costs one file."""
+
+import atexit
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Generator
+from typing import IO
+
+import av
+import cv2
+
+from mmvad.errors import MediaError
+from mmvad.media.container import check_file
+from mmvad.media.decoder import Finished, Item, decode
+
+STALL_LIMIT_S = 120.0
+
+_READ_AHEAD = 16
+
+
+class _Child:
+    def __init__(self) -> None:
+        # Not multiprocessing, which would run the caller's main script again.
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
+        )
+        self._items: queue.Queue[Item | MediaError] = queue.Queue(_READ_AHEAD)
+        self._reader = threading.Thread(target=self._read, args=(self.process.stdout,), daemon=True)
+        self._reader.start()
+
+    def _read(self, pipe: IO[bytes]) -> None:
+        try:
+            while True:
+                self._items.put(pickle.load(pipe))
+        except (EOFError, pickle.UnpicklingError):
+            self._items.put(MediaError("The decoder crashed on this file; export it again as MP4."))
+
+    def start(self, path: str) -> None:
+        assert self.process.stdin
+        pickle.dump(path, self.process.stdin)
+        self.process.stdin.flush()
+
+    def next(self) -> Item:
+        try:
+            item = self._items.get(timeout=STALL_LIMIT_S)
+        except queue.Empty:
+            raise MediaError("The decoder hung on this file; export it again as MP4.") from None
+        if isinstance(item, MediaError):
+            raise item
+        return item
+
+    def stop(self) -> None:
+        with self.process:
+            self.process.kill()
+            while self._reader.is_alive():
+                while not self._items.empty():
+                    self._items.get()
+                self._reader.join(0.01)
+
+
+_idle: queue.SimpleQueue[_Child] = queue.SimpleQueue()
+
+
+def read_media(path: str) -> Generator[Item]:
+    """`decode(path)`, run in a child process that is kept for the next file."""
+    check_file(path)
+    child = _take_idle() or _Child()
+    try:
+        child.start(os.path.abspath(path))  # noqa: PTH100
+        while not isinstance(item := child.next(), Finished):
+            yield item
+    except BaseException:
+        child.stop()
+        raise
+    _idle.put(child)
+    yield item
+
+
+def _take_idle() -> _Child | None:
+    try:
+        while (child := _idle.get_nowait()).process.poll() is not None:
+            child.stop()
+    except queue.Empty:
+        return None
+    return child
+
+
+@atexit.register
+def _stop_idle() -> None:
+    while child := _take_idle():
+        child.stop()
+
+
+def serve() -> None:
+    """The child's loop: paths in, items out, until the parent goes away."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    cv2.setNumThreads(1)
+    av.logging.set_level(av.logging.ERROR)
+    av.logging.set_skip_repeated(False)
+
+    def send(item: Item | MediaError) -> None:
+        pickle.dump(item, sys.stdout.buffer, pickle.HIGHEST_PROTOCOL)
+        sys.stdout.buffer.flush()
+
+    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+        try:
+            for item in decode(pickle.load(sys.stdin.buffer)):
+                send(item)
+        except MediaError as error:
+            send(error)

@@ -1,0 +1,190 @@
+"""Cut decoded frames into what the encoders take: one picture a second, and chunks of 16 kHz sound."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import av
+import numpy as np
+from av import AudioFrame, VideoFrame
+from av.audio.stream import AudioStream
+from av.video.stream import VideoStream
+
+from mmvad.errors import MediaError
+from mmvad.media import motion
+from mmvad.media.picture import Box, Renderer, content_box, crop, resize
+
+SAMPLE_RATE = 16_000
+SOUND_CHUNK_S = 5
+# A last second shorter than this counts as part of the one before.
+SLIVER_S = 0.2
+MAX_PIXELS = 120_000_000
+MAX_DURATION_S = 24 * 3600
+
+_PICTURE_PIXELS = 854 * 480
+_THUMBNAIL_SIDE = 64
+
+
+@dataclass(frozen=True)
+class Picture:
+    """The most telling frame of one second, and the movement in that second."""
+
+    second: int
+    time_s: float
+    image: np.ndarray
+    thumbnail: np.ndarray
+    content: Box
+    region: Box | None
+    motion: np.ndarray
+
+
+@dataclass(frozen=True)
+class Sound:
+    """Mono samples of one track, from a whole second on."""
+
+    track: int
+    second: int
+    samples: np.ndarray
+
+
+class _Clock:
+    """A track's times from the start of the file. They never run backwards, and stand in for missing timestamps."""
+
+    def __init__(self, origin_s: float) -> None:
+        self._offset_s = -origin_s
+        self._stamp_s = -np.inf
+        self._time_s = 0.0
+        self.end_s = 0.0
+
+    def place(self, stamp_s: float | None, length_s: float) -> float:
+        if stamp_s is None or abs(stamp_s - self._stamp_s) < 1e-4:
+            self._time_s = self.end_s
+        else:
+            if stamp_s < self._stamp_s - 1:  # Joined recordings restart their timestamps.
+                self._offset_s = self.end_s - stamp_s
+            self._time_s = max(stamp_s + self._offset_s, self._time_s)
+        self._stamp_s = self._stamp_s if stamp_s is None else stamp_s
+        self.end_s = self._time_s + length_s
+        if self.end_s > MAX_DURATION_S:
+            raise MediaError(f"The file is longer than {MAX_DURATION_S // 3600} hours; split it into parts.")
+        return self._time_s
+
+
+@dataclass(frozen=True)
+class _Sample:
+    time_s: float
+    frame: VideoFrame
+    grey: np.ndarray
+    step: motion.Step | None
+
+
+def _continues(samples: list[_Sample]) -> bool:
+    return all(sample.step and not sample.step.cut for sample in samples)
+
+
+class PictureTrack:
+    kind = "picture"
+
+    def __init__(self, stream: VideoStream, origin_s: float) -> None:
+        if stream.width * stream.height > MAX_PIXELS:
+            raise MediaError(f"The picture has more than {MAX_PIXELS // 10**6} megapixels; make it smaller.")
+        stream.thread_type = "AUTO"
+        stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+        pixel_aspect = float(stream.sample_aspect_ratio or 1)
+        rate = float(stream.guessed_rate or 0)
+        self.clock = _Clock(origin_s)
+        self._frame_s = 1 / rate if 0 < rate < 1000 else 1 / 25
+        self._render = Renderer(pixel_aspect, _PICTURE_PIXELS)
+        self._render_grey = Renderer(pixel_aspect, motion.PIXELS, grey=True)
+        self._tracker = motion.MotionTracker()
+        self._samples: list[_Sample] = []
+        self._tick = -1
+        self._shown: np.ndarray | None = None
+
+    def add(self, frame: VideoFrame) -> Iterator[Picture]:
+        length_s = float(frame.duration * frame.time_base) if frame.duration and frame.time_base else 0.0
+        time_s = self.clock.place(frame.time, length_s if length_s > 1e-3 else self._frame_s)
+        tick = int(time_s * motion.FRAMES_PER_S + 1e-6)
+        if tick == self._tick:
+            return
+        if tick // motion.FRAMES_PER_S != self._tick // motion.FRAMES_PER_S:
+            yield from self.flush()
+        self._tick = tick
+        grey = self._render_grey(frame)
+        self._samples.append(_Sample(time_s, frame, grey, self._tracker.step(grey, time_s)))
+
+    def flush(self) -> Iterator[Picture]:
+        if not self._samples:
+            return
+        samples, self._samples = self._samples, []
+        if len(samples) <= 2 and self.clock.end_s - samples[0].time_s < SLIVER_S and _continues(samples):
+            return
+        shot = self._newest_looking_shot(samples)
+        # The frame at the peak of a movement is often blurred, so jolts choose it only from the middle of the shot.
+        middle = shot[len(shot) // 4 : len(shot) - len(shot) // 4]
+        chosen = max(middle, key=lambda sample: sample.step.jolt if sample.step else 0.0)
+        self._shown = chosen.grey
+        content = content_box(chosen.grey)
+        yield Picture(
+            second=self._tick // motion.FRAMES_PER_S,
+            time_s=chosen.time_s,
+            image=self._render(chosen.frame),
+            thumbnail=resize(crop(chosen.grey, content), _THUMBNAIL_SIDE, _THUMBNAIL_SIDE),
+            content=content,
+            region=motion.busiest_region([sample.step for sample in shot if sample.step], content),
+            motion=motion.summarise([sample.step for sample in samples if sample.step]),
+        )
+
+    def _newest_looking_shot(self, samples: list[_Sample]) -> list[_Sample]:
+        """Of the shots in this second, the one least like what was already shown: a brief insert is not lost."""
+        shots: list[list[_Sample]] = []
+        for sample in samples:
+            if not shots or (sample.step and sample.step.cut):
+                shots.append([])
+            shots[-1].append(sample)
+        if len(shots) == 1:
+            return samples
+        shown = resize(samples[-1].grey if self._shown is None else self._shown, 16, 16).astype(int)
+        lit = [shot for shot in shots if shot[len(shot) // 2].grey.std() > 4] or shots
+        return max(lit, key=lambda shot: np.abs(resize(shot[len(shot) // 2].grey, 16, 16) - shown).mean())
+
+
+class SoundTrack:
+    kind = "sound"
+
+    def __init__(self, stream: AudioStream, origin_s: float) -> None:
+        self.clock = _Clock(origin_s)
+        self._index = stream.index
+        self._resampler: av.AudioResampler | None = None
+        self._layout: tuple[str, str, int] | None = None
+        self._second = 0
+        self._pieces: list[np.ndarray] = []
+        self._held = 0
+
+    def add(self, frame: AudioFrame) -> Iterator[Sound]:
+        time_s = self.clock.place(frame.time, frame.samples / frame.sample_rate)
+        layout = (frame.format.name, frame.layout.name, frame.sample_rate)
+        if self._resampler is None or layout != self._layout:
+            self._resampler, self._layout = av.AudioResampler("s16", "mono", SAMPLE_RATE), layout
+        missing = round((time_s - self._second) * SAMPLE_RATE) - self._held
+        if missing > SOUND_CHUNK_S * SAMPLE_RATE:
+            yield from self.flush()
+            self._second, missing = int(time_s), round(time_s % 1 * SAMPLE_RATE)
+        if missing > SAMPLE_RATE // 10:
+            self._hold(np.zeros(missing, np.int16))
+        frame.pts = None
+        for resampled in self._resampler.resample(frame):
+            self._hold(resampled.to_ndarray()[0])
+        while self._held >= SOUND_CHUNK_S * SAMPLE_RATE:
+            yield from self.flush(SOUND_CHUNK_S * SAMPLE_RATE)
+            self._second += SOUND_CHUNK_S
+
+    def flush(self, count: int | None = None) -> Iterator[Sound]:
+        if self._held:
+            held = np.concatenate(self._pieces)
+            chunk = held[:count]
+            self._pieces, self._held = [held[len(chunk) :]], len(held) - len(chunk)
+            yield Sound(self._index, self._second, chunk.astype(np.float32) / 32768)
+
+    def _hold(self, samples: np.ndarray) -> None:
+        self._pieces.append(samples)
+        self._held += len(samples)

@@ -1,0 +1,59 @@
+"""Every setting of an analysis, in one object."""
+
+import os
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from mmvad.errors import UsageError
+from mmvad.policy import Policy
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """A model is a hub name or a local folder; with a server's URL beside it, it is that server's name for it."""
+
+    policy: Policy | PathLike | None = None
+    sensitivity: float | None = None
+    """From 0 (fewest false alarms) to 1 (fewest misses). Overrides the policy's."""
+    explain: bool = True
+    speech: bool = True
+    thorough: bool = False
+    """Look at every second twice, however calm it seems."""
+    head: PathLike | None = None
+    """A file from `mmvad train`, or "none" for zero-shot scoring."""
+    scene: PathLike | None = None
+    key_frames: PathLike | None = None
+    """A folder for each event's key frames, as JPEG with the region marked."""
+
+    device: str = "auto"
+    int8: bool = True
+    vision_model: str = "google/siglip2-base-patch16-224"
+    sound_model: str = "openai/whisper-tiny"
+    speech_model: str = "openai/whisper-base"
+    sentence_model: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    captioner: str = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
+    captioner_url: str | None = None
+    llm: str = "google/flan-t5-base"
+    llm_url: str | None = None
+    server_timeout_s: float = 60.0
+
+    def __post_init__(self) -> None:
+        if self.sensitivity is not None and not 0 <= self.sensitivity <= 1:
+            raise UsageError(f"The sensitivity is {self.sensitivity}; give a number from 0 to 1.")
+        if self.device.partition(":")[0] not in ("auto", "cpu", "cuda", "mps"):
+            raise UsageError(f"The device is {self.device!r}; give auto, cpu, cuda, cuda:N or mps.")
+        for url in filter(None, (self.captioner_url, self.llm_url)):
+            parts = urlsplit(url)
+            if parts.scheme not in ("http", "https") or not parts.hostname or "@" in parts.netloc or parts.query:
+                raise UsageError(
+                    "A server's URL must look like http://localhost:8080/v1, with any key in MMVAD_API_KEY instead."
+                )
+
+    def load_policy(self) -> Policy:
+        if isinstance(self.policy, Policy):
+            policy = self.policy
+        else:
+            policy = Policy.default() if self.policy is None else Policy.load(self.policy)
+        return policy if self.sensitivity is None else policy.model_copy(update={"sensitivity": self.sensitivity})

@@ -1,0 +1,153 @@
+"""Run what the decoder yields through the encoders, and gather the results by second."""
+
+import math
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mmvad.encoders.models import Models
+from mmvad.encoders.sound import by_second, is_audible
+from mmvad.features import Features
+from mmvad.media.decoder import Finished
+from mmvad.media.frames import FrameStore
+from mmvad.media.motion import MEASURES
+from mmvad.media.picture import Box, crop
+from mmvad.media.sampling import Look, Pace, Sampler
+from mmvad.media.tracks import SLIVER_S, Picture, Sound
+from mmvad.report import Stage, Utterance
+
+if TYPE_CHECKING:
+    from mmvad.encoders.speech import Listener
+
+
+@dataclass(frozen=True)
+class Scan:
+    features: Features
+    frames: FrameStore
+
+
+class Stopwatch:
+    def __init__(self) -> None:
+        self.spent_s: dict[str, float] = defaultdict(float)
+
+    @contextmanager
+    def timing(self, stage: str) -> Iterator[None]:
+        started = time.perf_counter()
+        try:
+            yield
+        finally:
+            self.spent_s[stage] += time.perf_counter() - started
+
+    def stage(self, name: str, why_skipped: str) -> Stage:
+        if name in self.spent_s:
+            return Stage(status="ran", time_s=self.spent_s[name])
+        return Stage(status="skipped", reason=why_skipped)
+
+
+class Scanner:
+    """Encodes one video's pictures and sounds as they arrive."""
+
+    def __init__(self, models: Models, suspicion: Callable[[np.ndarray], float], pace: Pace, speech: bool) -> None:
+        self.frames = FrameStore()
+        self.sampler = Sampler(self._embed, suspicion, pace)
+        self.stopwatch = Stopwatch()
+        self._models = models
+        self._speech = speech
+        self._looks: dict[int, dict[str, Any]] = {}
+        self._motion: dict[int, np.ndarray] = {}
+        self._sound: dict[int, list[np.ndarray]] = defaultdict(list)
+        self._listeners: dict[int, Listener] = {}
+        self._transcript: list[Utterance] = []
+
+    def add(self, item: Picture | Sound) -> None:
+        if isinstance(item, Picture):
+            with self.stopwatch.timing("picture"):
+                self._motion[item.second] = item.motion
+                for look in self.sampler.offer(item):
+                    self._keep(look)
+        else:
+            self._add_sound(item)
+
+    def finish(self, end: Finished) -> Scan:
+        for listener in self._listeners.values():
+            with self.stopwatch.timing("speech"):
+                self._transcript += listener.finish()
+        count = max(1, math.ceil(end.duration_s - SLIVER_S), *(second + 1 for second in self._motion))
+        no_sound = "there is no sound track"
+        features = Features(
+            duration_s=end.duration_s,
+            **self._picture_arrays(count, math.ceil(end.picture_end_s)),
+            sound=self._sound_array(count),
+            # Two tracks often carry the same words.
+            transcript=sorted(
+                {(round(said.start_s), said.text): said for said in self._transcript}.values(),
+                key=lambda said: said.start_s,
+            ),
+            gaps=end.gaps,
+            stages={
+                "decode": self.stopwatch.stage("decode", "the frames were given"),
+                "picture": self.stopwatch.stage("picture", "there is no picture"),
+                "sound": self.stopwatch.stage("sound", no_sound),
+                "speech": self.stopwatch.stage("speech", no_sound if self._speech else "turned off"),
+            },
+        )
+        return Scan(features, self.frames)
+
+    def _embed(self, picture: Picture, box: Box) -> np.ndarray:
+        return self._models.vision.embed_images([crop(picture.image, box)])[0]
+
+    def _keep(self, look: Look) -> None:
+        self._looks[look.picture.second] = {
+            "frame": self.frames.add(look.picture.image),
+            "frame_time_s": look.picture.time_s,
+            "region": look.picture.region or np.nan,
+            "whole": look.whole.astype(np.float16),
+            "crop": look.crop.astype(np.float16),
+        }
+
+    def _add_sound(self, sound: Sound) -> None:
+        with self.stopwatch.timing("sound"):
+            seconds = by_second(sound.samples)
+            if len(audible := np.flatnonzero(is_audible(seconds))):
+                embeddings = self._models.sound.embed(seconds).astype(np.float16)
+                for offset in audible.tolist():
+                    self._sound[sound.second + offset].append(embeddings[offset])
+        if self._speech:
+            with self.stopwatch.timing("speech"):
+                if sound.track not in self._listeners:
+                    from mmvad.encoders.speech import Listener
+
+                    self._listeners[sound.track] = Listener(self._models.speech)
+                self._transcript += self._listeners[sound.track].hear(sound)
+
+    def _picture_arrays(self, count: int, picture_end: int) -> dict[str, Any]:
+        width = self._models.vision.width
+        arrays: dict[str, np.ndarray] = {
+            "frame": np.full(count, -1, np.int32),
+            "frame_time_s": np.zeros(count, np.float32),
+            "region": np.full((count, 4), np.nan, np.float32),
+            "whole": np.zeros((count, width), np.float16),
+            "crop": np.zeros((count, width), np.float16),
+            "motion": np.zeros((count, len(MEASURES)), np.float32),
+        }
+        starts = sorted(self._looks)
+        for start, stop in zip(starts, [*starts[1:], picture_end], strict=False):
+            for name, value in self._looks[start].items():
+                arrays[name][start : max(stop, start + 1)] = value
+        for second, measures in self._motion.items():
+            arrays["motion"][second] = measures
+        return arrays
+
+    def _sound_array(self, count: int) -> np.ndarray:
+        """Seconds by tracks by embedding."""
+        heard = {second: tracks for second, tracks in self._sound.items() if second < count}
+        width = len(next(iter(heard.values()))[0]) if heard else 0
+        array = np.zeros((count, max(map(len, heard.values()), default=0), width), np.float16)
+        for second, tracks in heard.items():
+            array[second, : len(tracks)] = tracks
+        return array

@@ -1,0 +1,99 @@
+"""YAML that people edit, read into a typed model. A mistake names its line and the fix."""
+
+import difflib
+import re
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+
+from mmvad.errors import UsageError
+
+Model = TypeVar("Model", bound=BaseModel)
+Place = tuple[str | int, ...]
+
+_MAX_VALUES = 100_000
+
+Keyword = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+
+
+def many(value: Any) -> Any:
+    """Takes one value where a list is expected, and drops empty items."""
+    items = value if isinstance(value, list | tuple) else [value]
+    return [item for item in items if not isinstance(item, str) or item.strip()]
+
+
+class Editable(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    def to_yaml(self) -> str:
+        return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False, allow_unicode=True, width=200)
+
+
+def parse_yaml(model: type[Model], text: str, source: str) -> Model:
+    lines: dict[Place, int] = {}
+    try:
+        root = yaml.compose(re.sub(r"(?m)^[ \t\xa0]+|[ \t]+(?=\r?$)", _as_spaces, text), yaml.BaseLoader)
+        if root is None:
+            raise UsageError(f"{source} is empty; start from an example.")
+        return model.model_validate(_plain(root, (), lines))
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        advice = "" if error.note else "; check the indentation, and quote text that holds a colon"
+        raise UsageError(f"{source}, line {line}: {error.problem}{advice}.") from None
+    except (yaml.YAMLError, RecursionError, OverflowError):
+        raise UsageError(f"{source} is not plain YAML text; save it as UTF-8 text.") from None
+    except ValidationError as error:
+        # A misspelt field also makes the right one missing; the misspelling is the useful message.
+        mistake = min(error.errors(), key=lambda one: one["type"] != "extra_forbidden")
+        place = mistake["loc"]
+        line = next(lines[place[:length]] for length in range(len(place), -1, -1) if place[:length] in lines)
+        raise UsageError(f"{source}, line {line}: {_advice(model, mistake)}.") from None
+
+
+def _as_spaces(blanks: re.Match[str]) -> str:
+    return blanks[0].replace("\xa0", " ").expandtabs(4)
+
+
+def _plain(node: yaml.Node, place: Place, lines: dict[Place, int]) -> Any:
+    """Every scalar stays text, so that a label called `no` is not a boolean."""
+    lines.setdefault(place, node.start_mark.line + 1)
+    if len(lines) > _MAX_VALUES:
+        raise _mistake(node, f"there are more than {_MAX_VALUES} values; shorten the file")
+    if isinstance(node, yaml.SequenceNode):
+        items = [item for item in node.value if item.value != ""]
+        return [_plain(item, (*place, index), lines) for index, item in enumerate(items)]
+    if not isinstance(node, yaml.MappingNode):
+        return node.value
+    fields = {}
+    for key_node, value_node in node.value:
+        key = re.sub(r"[\s-]+", "_", str(key_node.value).strip().lower())
+        if key in fields:
+            raise _mistake(key_node, f"{key!r} appears twice; merge the two, or start a new item with a dash")
+        lines[(*place, key)] = key_node.start_mark.line + 1
+        fields[key] = _plain(value_node, (*place, key), lines)
+    return {key: value for key, value in fields.items() if value != ""}
+
+
+def _mistake(node: yaml.Node, problem: str) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark, note="advice included")
+
+
+def _advice(model: type[BaseModel], mistake: Any) -> str:
+    field = next((part for part in reversed(mistake["loc"]) if isinstance(part, str)), "the file")
+    if mistake["type"] == "extra_forbidden":
+        schema = model.model_json_schema()
+        known = {name for part in (schema, *schema.get("$defs", {}).values()) for name in part["properties"]}
+        close = difflib.get_close_matches(field, known - {field}, n=1)
+        return f"{field!r} is not a field here; " + (f"did you mean {close[0]!r}" if close else "remove it")
+    if field == "version":
+        return "this version of the format is unknown; upgrade mmvad"
+    if mistake["type"] == "missing":
+        return f"{field!r} is missing; add it"
+    if mistake["type"] == "string_type":
+        return f"{field} must be plain text; quote text that holds a colon"
+    if mistake["type"] == "model_type":
+        return f"{field} must hold `field: value` lines; start from an example"
+    if mistake["type"] == "value_error":
+        return str(mistake["ctx"]["error"])
+    return f"{field}: {mistake['msg'][0].lower()}{mistake['msg'][1:]}"

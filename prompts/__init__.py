@@ -1,0 +1,1 @@
+"""Templates, the default policy and the description banks: plain text that ships in the wheel."""
