@@ -18,17 +18,21 @@ os.environ.update(
 if TYPE_CHECKING:
     from mmvad.analyzer import Analyzer, analyze
     from mmvad.errors import MmvadError
+    from mmvad.library.library import Library
+    from mmvad.live.watcher import watch
     from mmvad.options import Options
     from mmvad.policy import Policy
     from mmvad.report import Answer, Event, Report
 
 __version__ = "0.1.0"
-__all__ = ["Analyzer", "Answer", "Event", "MmvadError", "Options", "Policy", "Report", "analyze"]
+__all__ = ["Analyzer", "Answer", "Event", "Library", "MmvadError", "Options", "Policy", "Report", "analyze", "watch"]
 
 _HOMES = {
     "Analyzer": "analyzer",
     "analyze": "analyzer",
     "MmvadError": "errors",
+    "Library": "library.library",
+    "watch": "live.watcher",
     "Options": "options",
     "Policy": "policy",
     "Answer": "report",

@@ -19,3 +19,15 @@ class ModelError(MmvadError):
 
 class ReplyError(MmvadError):
     """A captioner or LLM gave no usable reply."""
+
+
+class LibraryError(MmvadError):
+    """A library cannot be opened, read or written."""
+
+
+class DecisionConflict(LibraryError):
+    """Somebody else decided on the video first."""
+
+
+def first_line(error: BaseException) -> str:
+    return (str(error).strip() or type(error).__name__).splitlines()[0][:200]

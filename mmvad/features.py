@@ -2,15 +2,28 @@
 
 import io
 import json
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from pydantic import BaseModel
 
 from mmvad.errors import MmvadError
 from mmvad.report import Gap, Region, Stage, Utterance
 
 FORMAT_VERSION = 1
+
+
+class Departure(BaseModel):
+    """How far one second departs from its camera's normal."""
+
+    score: float
+    tick_scores: list[float] = []
+    """The same at finer, evenly spaced steps."""
+    region: Region | None = None
+    why: str = ""
+    thing: str = ""
 
 
 @dataclass(frozen=True)
@@ -32,6 +45,8 @@ class Features:
     transcript: list[Utterance]
     gaps: list[Gap]
     stages: dict[str, Stage]
+    departures: list[Departure] = field(default_factory=list)
+    """One for each second, where the video was compared with a learned scene."""
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -39,6 +54,11 @@ class Features:
     @property
     def seen(self) -> np.ndarray:
         return self.frame >= 0
+
+    @cached_property
+    def views(self) -> np.ndarray:
+        """The mean of the two embeddings."""
+        return (self.whole.astype(np.float32) + self.crop) / 2
 
     def end_of(self, second: int) -> float:
         return self.duration_s if second >= len(self) - 1 else float(second + 1)
@@ -48,7 +68,7 @@ class Features:
         return None if np.isnan(left) else (left, top, right, bottom)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        values = {one.name: getattr(self, one.name) for one in fields(self)}
         return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
 
     def part(self, start: int, stop: int) -> Self:
@@ -60,7 +80,7 @@ class Features:
             for said in self.transcript
             if start <= said.start_s < stop
         ]
-        return replace(self, duration_s=self.end_of(stop - 1) - start, transcript=transcript, gaps=[], **arrays)
+        return replace(self, duration_s=self.end_of(stop - 1) - start, transcript=transcript, gaps=[], departures=self.departures[start:stop], **arrays)
 
     def to_bytes(self) -> bytes:
         arrays: dict[str, Any] = self.arrays()
@@ -74,6 +94,7 @@ class Features:
             "transcript": [said.model_dump() for said in self.transcript],
             "gaps": [gap.model_dump() for gap in self.gaps],
             "stages": {name: stage.model_dump() for name, stage in self.stages.items()},
+            "departures": [departure.model_dump() for departure in self.departures],
         }
         buffer = io.BytesIO()
         np.savez_compressed(buffer, rest=np.frombuffer(json.dumps(rest).encode(), np.uint8), **arrays)
@@ -92,5 +113,6 @@ class Features:
             transcript=[Utterance(**said) for said in rest["transcript"]],
             gaps=[Gap(**gap) for gap in rest["gaps"]],
             stages={name: Stage(**stage) for name, stage in rest["stages"].items()},
+            departures=[Departure(**departure) for departure in rest.get("departures", [])],
             **arrays,
         )

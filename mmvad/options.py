@@ -37,11 +37,15 @@ class Options:
     captioner_url: str | None = None
     llm: str = "google/flan-t5-base"
     llm_url: str | None = None
+    llm_weight: float = 0.0
+    """How far a sure "yes" from the LLM raises an event's score; docs/explanations.md has the measurement."""
     server_timeout_s: float = 60.0
 
     def __post_init__(self) -> None:
         if self.sensitivity is not None and not 0 <= self.sensitivity <= 1:
             raise UsageError(f"The sensitivity is {self.sensitivity}; give a number from 0 to 1.")
+        if not (self.llm_weight >= 0 and self.server_timeout_s > 0):
+            raise UsageError("The LLM's weight must be 0 or more, and the server time-out above 0.")
         if self.device.partition(":")[0] not in ("auto", "cpu", "cuda", "mps"):
             raise UsageError(f"The device is {self.device!r}; give auto, cpu, cuda, cuda:N or mps.")
         for url in filter(None, (self.captioner_url, self.llm_url)):

@@ -28,8 +28,9 @@ Names = Annotated[tuple[Text, ...], BeforeValidator(_split_names)]
 
 class Label(Editable):
     name: Text
+    aliases: Names = ()
     severity: Annotated[Literal["low", "medium", "high"], Keyword] = "medium"
-    motion: Annotated[Literal["violent", "any"], Keyword] = "any"
+    motion: Annotated[Literal["violent", "sudden", "any"], Keyword] = "any"
     kindred: Names = ()
     descriptions: Texts = ()
     look_alikes: Texts = ()
@@ -45,6 +46,11 @@ class Label(Editable):
     @property
     def key(self) -> str:
         return self.name.casefold()
+
+    @property
+    def is_described(self) -> bool:
+        """False for a label that is little more than its name."""
+        return len(self.descriptions) >= 3
 
 
 class Context(Editable):

@@ -1,6 +1,7 @@
 """What an analysis found: the one result type behind the Python API, the CLI and the app."""
 
 import json
+from datetime import datetime
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, Field
@@ -74,17 +75,17 @@ class Stage(BaseModel):
     time_s: Seconds = 0.0
 
 
-class _Document(BaseModel):
+class Document(BaseModel):
     def to_json(self) -> str:
         """One line of ASCII JSON, which survives any terminal encoding and any file name."""
-        return json.dumps(self.model_dump())
+        return json.dumps(self.model_dump(), default=lambda when: when.isoformat())
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
         return cls.model_validate(json.loads(text))
 
 
-class Report(_Document):
+class Report(Document):
     schema_version: int = Field(default=SCHEMA_VERSION, le=SCHEMA_VERSION)
     source: str
     duration_s: Seconds = 0.0
@@ -105,7 +106,7 @@ class Report(_Document):
     policy: str = ""
 
 
-class Answer(_Document):
+class Answer(Document):
     """The reply to a question. `answered` is false when the evidence does not tell."""
 
     source: str
@@ -116,6 +117,30 @@ class Answer(_Document):
 
     def __str__(self) -> str:
         return self.text
+
+
+class Hit(Span, Document):
+    """A moment that a search found."""
+
+    source: str
+    score: Score
+    why: str
+    video_id: int | None = None
+
+
+class Alert(Document):
+    """News from a live stream. An event's `alert` and its later `explanation` share an id."""
+
+    kind: Literal["alert", "explanation", "gap", "status", "error"]
+    source: str
+    at: datetime
+    start_s: Seconds
+    end_s: Seconds
+    """With `start_s`, counted from when watching began."""
+    message: str
+    id: str | None = None
+    event: Event | None = None
+    clip: str | None = None
 
 
 def clock(seconds: float) -> str:

@@ -14,9 +14,10 @@ from mmvad.encoders.models import Models
 from mmvad.encoders.sound import by_second, is_audible
 from mmvad.features import Features
 from mmvad.media.decoder import Finished
-from mmvad.media.frames import FrameStore
+from mmvad.media.frames import Frames, FrameStore
+from mmvad.media.lettering import without_lettering
 from mmvad.media.motion import MEASURES
-from mmvad.media.picture import Box, crop
+from mmvad.media.picture import Box, brightened, crop
 from mmvad.media.sampling import Look, Pace, Sampler
 from mmvad.media.tracks import SLIVER_S, Picture, Sound
 from mmvad.report import Stage, Utterance
@@ -28,7 +29,12 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Scan:
     features: Features
-    frames: FrameStore
+    frames: Frames
+    pulse: np.ndarray | None = None
+
+    def image_at(self, time_s: float) -> np.ndarray:
+        """The examined frame that stands for this time."""
+        return self.frames[self.features.frame[min(int(time_s + 1e-3), len(self.features) - 1)]]
 
 
 class Stopwatch:
@@ -58,8 +64,10 @@ class Scanner:
         self.stopwatch = Stopwatch()
         self._models = models
         self._speech = speech
+        self._prepared: tuple[Picture | None, np.ndarray] = (None, np.zeros(0))
         self._looks: dict[int, dict[str, Any]] = {}
         self._motion: dict[int, np.ndarray] = {}
+        self._pulse: dict[int, np.ndarray] = {}
         self._sound: dict[int, list[np.ndarray]] = defaultdict(list)
         self._listeners: dict[int, Listener] = {}
         self._transcript: list[Utterance] = []
@@ -67,7 +75,7 @@ class Scanner:
     def add(self, item: Picture | Sound) -> None:
         if isinstance(item, Picture):
             with self.stopwatch.timing("picture"):
-                self._motion[item.second] = item.motion
+                self._motion[item.second], self._pulse[item.second] = item.motion, item.pulse
                 for look in self.sampler.offer(item):
                     self._keep(look)
         else:
@@ -96,10 +104,13 @@ class Scanner:
                 "speech": self.stopwatch.stage("speech", no_sound if self._speech else "turned off"),
             },
         )
-        return Scan(features, self.frames)
+        pulse = [self._pulse.get(second, next(iter(self._pulse.values()))) for second in range(count) if self._pulse]
+        return Scan(features, self.frames, np.concatenate(pulse) if pulse else None)
 
     def _embed(self, picture: Picture, box: Box) -> np.ndarray:
-        return self._models.vision.embed_images([crop(picture.image, box)])[0]
+        if self._prepared[0] is not picture:
+            self._prepared = (picture, brightened(without_lettering(picture.image)))
+        return self._models.vision.embed_images([crop(self._prepared[1], box)])[0]
 
     def _keep(self, look: Look) -> None:
         self._looks[look.picture.second] = {

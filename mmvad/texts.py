@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import unicodedata
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -37,3 +38,8 @@ def read_user_text(path: str | os.PathLike[str]) -> str:
     if match is None:
         raise UsageError(f"{path} is not a text file; save it as UTF-8 text.")
     return str(match)
+
+
+def plain(text: str) -> str:
+    """One line, without control or direction characters."""
+    return " ".join("".join(" " if unicodedata.category(char)[0] == "C" else char for char in text).split())

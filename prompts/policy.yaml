@@ -4,6 +4,7 @@ sensitivity: 0.5
 
 labels:
   - name: fight
+    aliases: [fighting, brawl, punching, assault, violence, scuffle, people hitting each other, beating, altercation]
     severity: high
     motion: violent
     kindred: [riot, robbery, arrest]
@@ -59,6 +60,10 @@ labels:
       - I'll beat you up
       - I am going to hurt you
       - I'm going to break your neck
+      - I'll break your legs
+      - I'll break your arm
+      - I know where you live, you will pay for this
+      - I am going to kill everyone
       - I'll smash your face in
       - I will punch you in the face
       - you are a dead man
@@ -79,6 +84,7 @@ labels:
       - he is going to kill me, help
 
   - name: weapon
+    aliases: [gun, firearm, pistol, handgun, rifle, knife, armed person]
     severity: high
     kindred: [shooting, robbery]
     descriptions:
@@ -123,6 +129,7 @@ labels:
       - I'll cut your throat
 
   - name: shooting
+    aliases: [gunfire, gunshot, shootout, shots fired]
     severity: high
     kindred: [weapon, robbery, explosion]
     descriptions:
@@ -142,12 +149,15 @@ labels:
     sounds: [gunshot]
     speech:
       - I am going to shoot you
+      - I am going to shoot everybody here
+      - I will shoot up the school
       - don't move or I'll shoot
       - please don't shoot
       - shots fired, get down
       - I've been shot
 
   - name: robbery
+    aliases: [mugging, hold-up, robber, armed robbery, heist]
     severity: high
     kindred: [theft, weapon, fight, shooting]
     descriptions:
@@ -175,6 +185,7 @@ labels:
       - everybody on the floor, nobody move
 
   - name: theft
+    aliases: [stealing, shoplifting, burglary, thief, break-in]
     severity: medium
     kindred: [robbery, vandalism]
     descriptions:
@@ -199,6 +210,7 @@ labels:
       - he stole my bag, stop him
 
   - name: vandalism
+    aliases: [property damage, graffiti, smashing things, vandal]
     severity: medium
     motion: violent
     kindred: [theft, riot]
@@ -221,6 +233,7 @@ labels:
     sounds: [breaking glass]
 
   - name: riot
+    aliases: [unrest, violent crowd, mob, violent protest, looting]
     severity: high
     motion: violent
     kindred: [fight, vandalism, arrest, fire]
@@ -246,6 +259,7 @@ labels:
     supporting_sounds: [siren, breaking glass, scream]
 
   - name: arrest
+    aliases: [handcuffing, police detaining someone]
     severity: low
     kindred: [fight, riot]
     descriptions:
@@ -269,6 +283,7 @@ labels:
       - stop resisting
 
   - name: fire
+    aliases: [flames, burning, blaze, arson, wildfire, on fire]
     severity: high
     kindred: [explosion]
     descriptions:
@@ -307,7 +322,9 @@ labels:
       - I will burn your house down
 
   - name: explosion
+    aliases: [blast, bomb, blowing up, detonation]
     severity: high
+    motion: sudden
     kindred: [fire, shooting]
     descriptions:
       - a large explosion with a fireball
@@ -331,7 +348,9 @@ labels:
       - I am going to blow this place up
 
   - name: crash
+    aliases: [car accident, car crash, collision, traffic accident, road accident, wreck, accident]
     severity: high
+    motion: sudden
     descriptions:
       - a car crash, two vehicles colliding
       - cctv footage of a traffic accident at an intersection
@@ -362,7 +381,9 @@ labels:
     supporting_sounds: [breaking glass, siren]
 
   - name: fall
+    aliases: [falling, person falling down, collapse, fainting, fell over, slip and fall]
     severity: medium
+    motion: sudden
     descriptions:
       - a person falling down onto the floor
       - a person collapsed on the floor of a room
@@ -378,6 +399,8 @@ labels:
       - a person sleeping in a bed
       - a person lying on a sofa
       - a person sitting on a bed or a chair
+      - a person standing upright in a bedroom
+      - a person walking across a room
       - a person doing yoga or push-ups on a mat
       - a person bending down to pick something up
       - a person sunbathing

@@ -19,6 +19,7 @@ from mmvad.texts import bank
 class ClapSounds:
     def __init__(self, checkpoint: Checkpoint, device: str) -> None:
         self.checkpoint = checkpoint
+        self.identity = checkpoint.fingerprint
         self._model = load_model(ClapModel, checkpoint, device, dtype=torch.float32)
         self._processor = AutoProcessor.from_pretrained(checkpoint.folder)
 

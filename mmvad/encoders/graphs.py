@@ -31,6 +31,12 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
 
 
+def similarities(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """`rows @ others.T`. Small products avoid BLAS, whose threads spin afterwards and halve the encoders' speed."""
+    rows, others = np.asarray(rows, np.float32), np.asarray(others, np.float32)
+    return np.einsum("ad,bd->ab", rows, others) if len(rows) * others.size < 1e8 else rows @ others.T
+
+
 class Graph:
     def __init__(self, path: Path, threads: int | None = None) -> None:
         options = onnxruntime.SessionOptions()

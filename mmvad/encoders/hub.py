@@ -4,17 +4,21 @@ import errno
 import hashlib
 import logging
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
+from typing import Any, TypeVar
 
 from mmvad.encoders.cache import cache_folder, digest, writing_cache
-from mmvad.errors import MmvadError, ModelError
+from mmvad.errors import MmvadError, ModelError, first_line
 
 log = logging.getLogger(__name__)
+
+Model = TypeVar("Model")
 
 _SETTINGS = ("*.json", "*.txt", "*.model", "*.jinja")
 
@@ -89,5 +93,15 @@ def loading(checkpoint: Checkpoint, role: str) -> Iterator[None]:
     except MmvadError:
         raise
     except Exception as error:
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0][:200]
+        cause = first_line(error)
         raise ModelError(f"Cannot load {checkpoint.name} as the {role} ({cause}); name a model of that kind.") from error
+
+
+class loaded_once(cached_property[Model]):
+    """A cached property whose model is loaded by one thread while the others wait."""
+
+    _loading = threading.RLock()
+
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
+        with self._loading:
+            return super().__get__(instance, owner)

@@ -11,7 +11,8 @@ from typing import Protocol
 import numpy as np
 from safetensors import safe_open
 
-from mmvad.encoders.graphs import Graph, converted, unit
+from mmvad.encoders.cache import digest
+from mmvad.encoders.graphs import Graph, converted, similarities, unit
 from mmvad.encoders.hub import Checkpoint, fetch, loading
 from mmvad.media.tracks import SAMPLE_RATE
 
@@ -24,6 +25,8 @@ _SILENCE = 1e-3
 
 class SoundEncoder(Protocol):
     checkpoint: Checkpoint
+    identity: str
+    """Changes whenever `embed` would give other vectors."""
 
     def embed(self, seconds: np.ndarray) -> np.ndarray:
         """One vector for each row of one second's samples."""
@@ -65,6 +68,7 @@ class WhisperSounds:
                 if file.metadata()["encoder"] == checkpoint.fingerprint:
                     self._head = {key: file.get_tensor(key).astype(np.float32) for key in file.keys()}  # noqa: SIM118
                     self._names = json.loads(file.metadata()["names"])
+        self.identity = f"{checkpoint.fingerprint}-{digest(self._head['mean'].tobytes() if self._head else None)[:8]}"
 
     def statistics(self, seconds: np.ndarray) -> np.ndarray:
         """Each layer's mean and deviation over each second: the head's input."""
@@ -74,12 +78,12 @@ class WhisperSounds:
         statistics = self.statistics(seconds)
         if not self._head:
             return unit(statistics.reshape(len(seconds), -1, 256).mean(axis=1))
-        return (statistics - self._head["mean"]) @ self._head["projection"]
+        return similarities(statistics - self._head["mean"], self._head["projection"].T)
 
     def name_sounds(self, embeddings: np.ndarray, wanted: Sequence[str]) -> dict[str, np.ndarray]:
         if not self._head:
             return {}
-        hidden = np.maximum(embeddings @ self._head["hidden"] + self._head["hidden_bias"], 0)
+        hidden = np.maximum(similarities(embeddings, self._head["hidden"].T) + self._head["hidden_bias"], 0)
         logits = hidden @ self._head["output"] + self._head["output_bias"]
         probabilities = (np.tanh(logits / 2) + 1) / 2 * embeddings.any(axis=1, keepdims=True)
         return {name: column for name, column in zip(self._names, probabilities.T, strict=True) if name in wanted}

@@ -58,7 +58,9 @@ class SpeechRecogniser:
             looping, said = segment.compression_ratio > _MOST_REPETITION, set()
             for words in _sentences(segment.words):
                 text = "".join(word.word for word in words).strip()
-                sure = np.mean([word.probability for word in words]) >= _LEAST_WORD_PROBABILITY
+                # Repeats are always confident, so only each word's first use counts.
+                first_uses = {word.word: word.probability for word in reversed(words)}
+                sure = np.mean(list(first_uses.values())) >= _LEAST_WORD_PROBABILITY
                 if sure and any(map(str.isalpha, text)) and not (looping and text in said):
                     said.add(text)
                     utterances.append(

@@ -1,0 +1,1 @@
+"""Say what happened, and only what the evidence supports."""

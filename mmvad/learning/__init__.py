@@ -1,0 +1,1 @@
+"""Labelled data: reading it, training on it, and measuring against it."""

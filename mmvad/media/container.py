@@ -1,5 +1,6 @@
 """Find media files, and open them so that an upload cannot make FFmpeg read anything else."""
 
+import hashlib
 import os
 import stat
 from collections.abc import Iterable, Iterator
@@ -97,3 +98,12 @@ def _refuse_other_files(*_: object) -> NoReturn:
 
 def _unreadable(error: Exception) -> MediaError:
     return MediaError(f"The file cannot be read ({getattr(error, 'strerror', error)}); check its path and permissions.")
+
+
+def content_hash(path: str) -> str:
+    check_file(path)
+    try:
+        with Path(path).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise _unreadable(error) from None

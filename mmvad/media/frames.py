@@ -2,11 +2,18 @@
 
 import os
 import tempfile
+import threading
 import weakref
+from typing import Protocol
 
 import numpy as np
 
+from mmvad.errors import MediaError
 from mmvad.media.picture import from_jpeg, to_jpeg
+
+
+class Frames(Protocol):
+    def __getitem__(self, number: int, /) -> np.ndarray: ...
 
 
 class FrameStore:
@@ -15,14 +22,21 @@ class FrameStore:
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         self._offsets = [0]
+        self._seeking = threading.Lock()
         weakref.finalize(self, self._file.close)
 
     def add(self, image: np.ndarray) -> int:
         """Returns the image's number."""
-        self._file.seek(0, os.SEEK_END)
-        self._offsets.append(self._offsets[-1] + self._file.write(to_jpeg(image)))
+        try:
+            with self._seeking:
+                self._file.seek(0, os.SEEK_END)
+                self._offsets.append(self._offsets[-1] + self._file.write(to_jpeg(image)))
+                self._file.flush()
+        except OSError as error:
+            raise MediaError(f"Cannot write to {tempfile.gettempdir()} ({error.strerror}); free some space.") from None
         return len(self._offsets) - 2
 
     def __getitem__(self, index: int) -> np.ndarray:
-        self._file.seek(self._offsets[index])
-        return from_jpeg(self._file.read(self._offsets[index + 1] - self._offsets[index]))
+        with self._seeking:
+            self._file.seek(self._offsets[index])
+            return from_jpeg(self._file.read(self._offsets[index + 1] - self._offsets[index]))

@@ -1,16 +1,18 @@
 """Optical flow between small grey frames: how hard things move, and where."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
-from mmvad.media.picture import WHOLE, Box, crop
+from mmvad.media.picture import WHOLE, Box, crop, gain_for
 
 FRAMES_PER_S = 8
 PIXELS = 160 * 120
-# Speeds are in frame sides per second; `jolt` is the change of speed between two steps.
-MEASURES = ("speed", "jolt", "peak_jolt", "moving_share", "camera_speed", "disorder", "flash", "cut")
+# Speeds are in frame sides per second, and `jolt` is the change of velocity between two steps. `erratic` is jolt
+# relative to speed, `reversal` the share of movement that turns back, and `disorder` how little it agrees in
+# direction: those three do not depend on how large people are in the frame.
+MEASURES = ("speed", "jolt", "erratic", "reversal", "disorder", "moving_share", "camera_speed", "flash", "cut")
 
 _CROP_SHARE = 0.75
 _STILL_LEVEL = 6
@@ -23,6 +25,8 @@ class Step:
 
     speed: float = 0.0
     jolt: float = 0.0
+    erratic: float = 0.0
+    reversal: float = 0.0
     moving_share: float = 0.0
     camera_speed: float = 0.0
     disorder: float = 0.0
@@ -48,6 +52,8 @@ class MotionTracker:
             return None
         if before.shape != grey.shape:
             return Step(cut=True)
+        if (gain := gain_for(grey)) > 1:
+            before, grey = (cv2.convertScaleAbs(one, alpha=gain) for one in (before, grey))
         change = cv2.absdiff(before, grey)
         if change.max() < _STILL_LEVEL:
             return Step()
@@ -65,29 +71,39 @@ class MotionTracker:
         jolt = speed if earlier_flow is None else _length(flow - earlier_flow) * changed
         moving = speed > _MOVING_SPEED
         disorder = 1 - float(np.linalg.norm(flow[moving].mean(axis=0)) / speed[moving].mean()) if moving.any() else 0.0
-        return Step(
+        visible_change = cv2.blur(change, (5, 5))[::2, ::2].clip(max=30)
+        step = Step(
             speed=_top_percent(speed),
-            jolt=0.0 if earlier_flow is None else _top_percent(jolt),
             moving_share=float(moving.mean()),
             camera_speed=float(_length(camera[::8, ::8]).mean()),
             disorder=disorder,
             flash=flash,
-            energy=jolt * cv2.blur(change, (5, 5))[::2, ::2].clip(max=30),
+            energy=jolt * visible_change,
+        )
+        weights = speed * (visible_change.clip(min=3) - 3)
+        if earlier_flow is None or not weights.any():
+            return step
+        return replace(
+            step,
+            jolt=_top_percent(jolt),
+            erratic=float(np.average(jolt / (speed + _length(earlier_flow) + _MOVING_SPEED / 2), weights=weights)),
+            reversal=float(np.average(np.einsum("yxc,yxc->yx", flow, earlier_flow) < 0, weights=weights)),
         )
 
 
 def summarise(steps: list[Step]) -> np.ndarray:
     """One second's MEASURES."""
     flowing = [step for step in steps if not step.cut] or [Step()]
-    jolts = [step.jolt for step in flowing if step.jolt] or [0.0]
+    jolting = [step for step in flowing if step.erratic] or [Step()]
     return np.array(
         [
             np.mean([step.speed for step in flowing]),
-            np.median(jolts),
-            max(jolts),
+            np.median([step.jolt for step in jolting]),
+            np.mean([step.erratic for step in jolting]),
+            np.mean([step.reversal for step in jolting]),
+            np.mean([step.disorder for step in flowing]),
             np.mean([step.moving_share for step in flowing]),
             np.mean([step.camera_speed for step in flowing]),
-            np.mean([step.disorder for step in flowing]),
             max((step.flash for step in steps), default=0.0),
             any(step.cut for step in steps),
         ],

@@ -12,6 +12,7 @@ Box = tuple[float, float, float, float]
 WHOLE: Box = (0.0, 0.0, 1.0, 1.0)
 
 _BAR_LEVEL = 24
+_DIM_LEVEL = 170
 
 
 class Renderer:
@@ -55,17 +56,37 @@ def _upright(image: np.ndarray, frame: VideoFrame) -> np.ndarray:
 
 
 def content_box(grey: np.ndarray) -> Box:
-    """The frame without its letterbox or pillarbox bars."""
-    left, right = _between_bars(grey.max(axis=0))
-    top, bottom = _between_bars(grey.max(axis=1))
-    return left, top, right, bottom
+    """The frame without its black bars or blurred sides."""
+    grey = brightened(grey)
+    sides, ends = _border_share(grey), _border_share(grey.T)
+    return sides, ends, 1 - sides, 1 - ends
 
 
-def _between_bars(brightest: np.ndarray) -> tuple[float, float]:
-    lit = brightest > _BAR_LEVEL
-    # Bars come in equal pairs; one dark side is scenery.
-    bar = min(int(lit.argmax()), int(lit[::-1].argmax())) / len(lit)
-    return (bar, 1 - bar) if 0.02 < bar < 0.4 else (0.0, 1.0)
+def _border_share(grey: np.ndarray) -> float:
+    """The width of the left and right borders. They come in equal pairs; one dark side is scenery."""
+    width = grey.shape[1]
+    lit = grey.max(axis=0) > _BAR_LEVEL
+    bar = min(int(lit.argmax()), int(lit[::-1].argmax()))
+    if not 0.02 < bar / width < 0.4:
+        values = grey.astype(np.int16)
+        seams = np.percentile(np.abs(values[:, 2:] - values[:, :-2]), 40, axis=0)
+        paired = np.minimum(seams, seams[::-1])[: int(0.4 * width)]
+        bar = int(paired.argmax()) + 2
+        detail = np.abs(np.diff(values, 2, axis=0)).mean(axis=0)
+        is_blurred = bar > 0.08 * width and max(detail[: bar - 2].mean(), detail[2 - bar :].mean()) < 0.3 * detail[bar:-bar].mean()
+        if paired.max() < 5 or not is_blurred:
+            return 0.0
+    return bar / width
+
+
+def gain_for(image: np.ndarray) -> float:
+    """What to multiply a dim image by so that its highlights are bright; 1 for any other."""
+    step = max(2, len(image) // 48)
+    return float(np.clip(_DIM_LEVEL / max(np.percentile(image[::step, ::step], 99.5), 1), 1, 4))
+
+
+def brightened(image: np.ndarray) -> np.ndarray:
+    return cv2.convertScaleAbs(image, alpha=gain_for(image))
 
 
 def crop(image: np.ndarray, box: Box) -> np.ndarray:
@@ -79,8 +100,16 @@ def resize(image: np.ndarray, width: int, height: int) -> np.ndarray:
     return cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_CUBIC)
 
 
-def mark(image: np.ndarray, box: Box) -> np.ndarray:
-    """A copy of the image with the box outlined."""
+def shrink(image: np.ndarray, longest_side: int) -> np.ndarray:
+    scale = longest_side / max(image.shape[:2])
+    height, width = (max(1, round(side * scale)) for side in image.shape[:2])
+    return resize(image, width, height) if scale < 1 else image
+
+
+def mark(image: np.ndarray, box: Box | None) -> np.ndarray:
+    """The image with the box outlined."""
+    if box is None:
+        return image
     height, width = image.shape[:2]
     corners = np.round(np.multiply(box, [width - 1, height - 1] * 2)).astype(int).tolist()
     return cv2.rectangle(image.copy(), corners[:2], corners[2:], (255, 196, 0), max(2, width // 200))

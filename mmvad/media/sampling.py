@@ -20,8 +20,8 @@ class Pace:
 
     calm_stride_s: int = 2
     """While the shot goes on and nothing is suspect, the longest wait between looks."""
-    every_second_above: float = -1.0
-    crop_above: float = -3.0
+    every_second_above: float = 0.0
+    crop_above: float = -1.5
     shortest_stride_s: int = 1
 
 

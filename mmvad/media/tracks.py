@@ -35,6 +35,8 @@ class Picture:
     content: Box
     region: Box | None
     motion: np.ndarray
+    pulse: np.ndarray
+    """The brightness of a 4 by 4 grid at each tick. It survives re-encoding, and no two recordings share it."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,12 @@ class _Sample:
 
 def _continues(samples: list[_Sample]) -> bool:
     return all(sample.step and not sample.step.cut for sample in samples)
+
+
+def _pulse(samples: list[_Sample], content: Box) -> np.ndarray:
+    grids = np.array([resize(crop(sample.grey, content).astype(np.float32), 4, 4).ravel() for sample in samples])
+    ticks = (np.arange(motion.FRAMES_PER_S) + 0.99) / motion.FRAMES_PER_S
+    return grids[(np.searchsorted([sample.time_s % 1 for sample in samples], ticks) - 1).clip(min=0)].astype(np.float16)
 
 
 class PictureTrack:
@@ -132,6 +140,7 @@ class PictureTrack:
             content=content,
             region=motion.busiest_region([sample.step for sample in shot if sample.step], content),
             motion=motion.summarise([sample.step for sample in samples if sample.step]),
+            pulse=_pulse(samples, content),
         )
 
     def _newest_looking_shot(self, samples: list[_Sample]) -> list[_Sample]:

@@ -1,0 +1,123 @@
+"""Train the shipped fusion head, and measure the whole recipe on groups that it did not see.
+
+    python -m benchmarks.fusion_head DATA [ship] [measure] [ablate]
+"""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from benchmarks import data
+from benchmarks.sound_head import fold_head as sound_fold_head
+from mmvad import Analyzer
+from mmvad.encoders.cache import cache_folder
+from mmvad.encoders.sound import WhisperSounds
+from mmvad.features import Features
+from mmvad.learning.examples import Example, fold_of
+from mmvad.learning.metrics import Figure, Outcome, measure
+from mmvad.learning.splicing import Clip, Curriculum
+from mmvad.learning.training import Recipe, Trainer
+from mmvad.learning.workflows import outcomes_of
+from mmvad.scoring.head import SHIPPED_HEAD, Head
+
+# Only `fight` has enough sources here to learn its looks without learning the cameras.
+RECIPE = Recipe(groups_for_looks=20)
+ABLATIONS = {
+    "HL-Net (default)": RECIPE,
+    "Plain MIL ranking head": replace(RECIPE, graphs=False),
+    "No motion": replace(RECIPE, hidden_cues=("motion", "violent", "sudden")),
+    "No crop margins": replace(RECIPE, hidden_cues=("crop",)),
+    "No whole-frame margins": replace(RECIPE, hidden_cues=("whole",)),
+    "No learned looks": replace(RECIPE, groups_for_looks=10**6),
+}
+
+Labelled = list[tuple[Example, Features]]
+
+
+def fold_head(fold: int) -> Path:
+    return cache_folder() / f"fusion-head-without-fold-{fold}.safetensors"
+
+
+def held_out_analyzer(fold: int, **options: object) -> Analyzer:
+    """Neither of its heads saw this fold."""
+    analyzer = Analyzer(**{"head": fold_head(fold), **options})  # type: ignore[arg-type]
+    analyzer.models.sound = WhisperSounds(analyzer.models.sound.checkpoint, sound_fold_head(fold))
+    return analyzer
+
+
+class Study:
+    def __init__(self, folder: Path) -> None:
+        self.analyzer = Analyzer(head="none")
+        self.labelled = data.encoded(data.training_examples(folder), self.analyzer)
+        self.folds = [fold_of(example.group, data.FOLDS) for example, _ in self.labelled]
+        self._curriculum = Curriculum(self.analyzer.policy, [one for one, _ in self.labelled], self.analyzer.models)
+        self._clips = [self._curriculum.clip(*pair) for pair in self.labelled]
+
+    def trainer(self, recipe: Recipe) -> Trainer:
+        return Trainer(self._curriculum, self.analyzer.models.vision.checkpoint, recipe)
+
+    def clips(self, without_fold: int | None = None) -> list[Clip]:
+        return [clip for clip, fold in zip(self._clips, self.folds, strict=True) if fold != without_fold]
+
+    def outcomes(self, heads: list[Head | None], labelled: Labelled | None = None) -> list[Outcome]:
+        outcomes = []
+        for fold, head in enumerate(heads):
+            analyzer = held_out_analyzer(fold, head="none", explain=False)
+            analyzer.head = head
+            chosen = [pair for pair, own in zip(labelled or self.labelled, self.folds, strict=True) if own == fold]
+            outcomes += outcomes_of(chosen, analyzer)
+        return outcomes
+
+
+def figures(outcomes: list[Outcome], name: str, resamples: int) -> dict[str, Figure]:
+    chosen = [one for one in outcomes if data.set_of(one.example) == name]
+    return measure(chosen, Analyzer(head="none").policy, resamples=resamples).figures
+
+
+def print_accuracy(outcomes: list[Outcome]) -> None:
+    unread = [one for one in outcomes if data.is_unread(one.example)]
+    columns = {name: figures(outcomes, name, 300) for name in data.SETS}
+    columns |= {f"{name}, unread half": figures(unread, name, 300) for name in data.SETS[:2]}
+    print("| Figure |", " | ".join(columns), "|\n|" + "---|" * (len(columns) + 1))
+    for figure in columns["uploads"]:
+        found = [column.get(figure) for column in columns.values()]
+        cells = [f"{one.value:.3f} ({one.low:.2f}-{one.high:.2f}; {one.count})" if one else "" for one in found]
+        print(f"| {figure} |", " | ".join(cells), "|")
+
+
+def print_ablation(name: str, outcomes: list[Outcome]) -> None:
+    sets = [figures(outcomes, one, 1) for one in data.SETS]
+    values = [*(one["clip_auc"] for one in sets), sets[0]["frame_auc_within_harmful"]]
+    print(f"| {name} |", " | ".join(f"{one.value:.3f}" for one in values), "|", flush=True)
+
+
+def main(folder: Path, jobs: list[str]) -> None:
+    study = Study(folder)
+    folds = range(data.FOLDS)
+    if "ship" in jobs:
+        head, _ = study.trainer(RECIPE).train(study.clips())
+        SHIPPED_HEAD.write_bytes(head.to_bytes())
+        print(head.card, flush=True)
+    if "measure" in jobs:
+        heads: list[Head | None] = []
+        for fold in folds:
+            # Each fold's thresholds come from its own inner folds.
+            head, _ = study.trainer(RECIPE).train(study.clips(fold))
+            fold_head(fold).write_bytes(head.to_bytes())
+            heads.append(head)
+        print_accuracy(study.outcomes(heads))
+    if "ablate" in jobs:
+        print("| Head | uploads | cctv_fights | traffic | frames |\n|---|---|---|---|---|")
+        print_ablation("Zero-shot", study.outcomes([None] * data.FOLDS))
+        for name, recipe in ABLATIONS.items():
+            heads = [study.trainer(recipe).fit(study.clips(fold)) for fold in folds]
+            print_ablation(name, study.outcomes(heads))
+            if recipe is RECIPE:
+                deaf = [(one, replace(features, sound=features.sound[:, :0])) for one, features in study.labelled]
+                print_ablation("No sound", study.outcomes(heads, deaf))
+                mute = [(one, replace(features, transcript=[])) for one, features in study.labelled]
+                print_ablation("No speech", study.outcomes(heads, mute))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), sys.argv[2:] or ["ship", "measure"])

@@ -1,0 +1,122 @@
+"""Train the shipped sound-event head, and measure it on held-out sources.
+
+    python -m benchmarks.sound_head DATA
+"""
+
+import csv
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from rich.progress import track
+from sklearn.metrics import roc_auc_score
+
+from benchmarks.data import FOLDS
+from mmvad.encoders.cache import cache_folder
+from mmvad.encoders.hub import fetch
+from mmvad.encoders.sound import SOUND_HEAD, WhisperSounds, by_second, is_audible
+from mmvad.learning import sound_events
+from mmvad.learning.examples import fold_of
+from mmvad.learning.sound_events import NAMES, Recording
+from mmvad.media.process import read_media
+from mmvad.media.tracks import SAMPLE_RATE, SOUND_CHUNK_S, Sound
+from mmvad.options import Options
+from mmvad.scoring.scorer import SURE_SOUND
+
+_NAMES = {"glass_breaking": "breaking glass", "crying_baby": "crying"} | {name: name for name in NAMES}
+_MIXTURES = {"gunshot": 10, "explosion": 5, "siren": 3, "breaking glass": 20, "crying": 8}
+_HARD_NEGATIVES = {
+    "thunderstorm": 30, "thunder": 30, "fireworks": 10, "door_wood_knock": 10, "clapping": 6, "can_opening": 6,
+    "footsteps": 5, "music": 8, "cat": 3, "casual": 3, "sea_waves": 3, "wind": 3, "video sound track": 4,
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Source:
+    recording: Recording
+    kind: str
+    may_train: bool
+
+
+def fold_head(fold: int) -> Path:
+    """The head that saw nothing of this fold; the fusion benchmark uses it."""
+    return cache_folder() / f"sound-head-without-fold-{fold}.safetensors"
+
+
+def read_sources(data: Path) -> list[Source]:
+    def sound_of(path: Path) -> np.ndarray:
+        return np.concatenate([np.zeros(0), *(item.samples for item in read_media(str(path)) if isinstance(item, Sound))])
+
+    def rows(folder: str) -> list[dict[str, str]]:
+        return list(csv.DictReader((data / folder / "index.csv").read_text("utf-8").splitlines()))
+
+    sources = []
+    for row in rows("sounds"):
+        # SESA names no sources. Neighbouring numbers are often cut from one, so they stay together.
+        group = row["path"][:-5] if row["dataset"] == "sesa" else row["credit"].partition(" http")[0]
+        clip_licence = row["licence"].partition(";")[0].lower()
+        recording = Recording(sound_of(data / "sounds" / row["path"]), _NAMES.get(row["label"]), fold_of(group, FOLDS))
+        sources.append(Source(recording, row["label"], "-nc" not in clip_licence and "sampling" not in clip_licence))
+    for folder in ("uploads", "cctv_fights"):
+        for row in rows(folder):
+            if row["label"] in ("normal", "combat_sport", "fall") and "crying" not in row["what"]:
+                samples = sound_of(data / folder / row["path"])
+                if len(samples) and is_audible(samples):
+                    recording = Recording(samples, None, fold_of(row["group"], FOLDS))
+                    sources.append(Source(recording, "video sound track", may_train=True))
+    return sources
+
+
+def mixture_count(source: Source) -> int:
+    if source.recording.name:
+        return _MIXTURES[source.recording.name]
+    length = len(source.recording.samples) // (SOUND_CHUNK_S * SAMPLE_RATE)
+    return min(length, 5) + _HARD_NEGATIVES.get(source.kind, 1)
+
+
+def peak_probabilities(encoder: WhisperSounds, samples: np.ndarray) -> list[float]:
+    seconds = by_second(samples.astype(np.float32))
+    chunks = [encoder.embed(seconds[at : at + SOUND_CHUNK_S]) for at in range(0, len(seconds), SOUND_CHUNK_S)]
+    named = encoder.name_sounds(np.concatenate(chunks) * is_audible(seconds)[:, None], NAMES)
+    return [named[name].max() for name in NAMES]
+
+
+def report(sources: list[Source], peaks: np.ndarray) -> None:
+    names = np.array([source.recording.name or "" for source in sources])
+    kinds = np.array([source.kind for source in sources])
+    harmless = names == ""
+    print(f"| Sound | Clips | AUC against {harmless.sum()} harmless | Found | Harmless raised |\n|---|---|---|---|---|")
+    for wanted in (NAMES[:2], *([name] for name in NAMES)):
+        score, present = peaks[:, [NAMES.index(name) for name in wanted]].max(axis=1), np.isin(names, wanted)
+        auc = roc_auc_score(present[present | harmless], score[present | harmless])
+        found, raised = (score[present] >= SURE_SOUND).mean(), (score[harmless] >= SURE_SOUND).mean()
+        print(f"| {' or '.join(wanted)} | {present.sum()} | {auc:.3f} | {found:.0%} | {raised:.1%} |")
+    alarmed = peaks[:, [NAMES.index(name) for name in ("gunshot", "explosion", "breaking glass")]].max(axis=1) >= SURE_SOUND
+    for kind in sorted(set(kinds[harmless & alarmed])):
+        print(f"{kind}: {(alarmed & (kinds == kind)).sum()} of {(kinds == kind).sum()} raise an event")
+
+
+def main(data: Path) -> None:
+    checkpoint = fetch(Options().sound_model)
+    encoder = WhisperSounds(checkpoint, head=None)
+    sources = read_sources(data)
+    usable = [source for source in sources if source.may_train]
+    recordings = [source.recording for source in usable for _ in range(mixture_count(source))]
+    recordings += sound_events.synthetic_sounds(150, FOLDS, seed=0)
+    harmless = [source.recording for source in usable if not source.recording.name and source.kind not in ("thunderstorm", "thunder", "fireworks")]
+    seconds = sound_events.mixtures(track(recordings, "Mixing"), harmless, encoder, seed=0)
+    projection = sound_events.fit_projection(seconds)
+    embeddings = (seconds.statistics - projection["mean"]) @ projection["projection"].astype(np.float32)
+
+    for left_out, path in [*((fold, fold_head(fold)) for fold in range(FOLDS)), (None, SOUND_HEAD)]:
+        used = seconds.folds != left_out
+        classifier = sound_events.fit_classifier(embeddings[used], seconds.targets[used], seed=0)
+        path.write_bytes(sound_events.head_bytes(projection | classifier, encoder))
+
+    held_out = [WhisperSounds(checkpoint, fold_head(fold)) for fold in range(FOLDS)]
+    report(sources, np.array([peak_probabilities(held_out[one.recording.fold], one.recording.samples) for one in sources]))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

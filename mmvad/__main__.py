@@ -1,0 +1,3 @@
+from mmvad.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,120 @@
+"""Commands that learn from footage and measure against it."""
+
+from argparse import Namespace
+from collections.abc import Iterable
+from itertools import chain
+from pathlib import Path
+
+from rich.console import Console
+from rich.table import Table
+
+import mmvad
+from mmvad.cli import console
+from mmvad.cli.analysis import analyzer_of
+from mmvad.errors import UsageError
+from mmvad.files import write_whole
+from mmvad.learning import workflows
+from mmvad.learning.datasets import read_examples
+from mmvad.learning.metrics import Evaluation, measure
+
+_FIGURE_NAMES = {
+    "clip_auc": "Video AUC",
+    "clip_ap": "Video AP (step-wise)",
+    "clip_eer": "Equal error rate",
+    "recall_raised": "Harmful videos raised (flag or review)",
+    "recall_flagged": "Harmful videos flagged",
+    "false_alarms_raised": "Harmless videos raised",
+    "false_alarms_flagged": "Harmless videos flagged",
+    "label_right": "Right label, of those raised",
+    "label_right_or_kindred": "Right or kindred label",
+    "context_reviewed": "Context videos sent to review",
+    "context_flagged": "Context videos flagged",
+    "frame_auc": "Frame AUC",
+    "frame_ap": "Frame AP (step-wise)",
+    "frame_ap_trapezoid": "Frame AP (trapezoid, as in papers)",
+    "frame_auc_within_harmful": "Frame AUC, within videos that have spans",
+    "rbdc": "Region-based detection (RBDC)",
+    "tbdc": "Track-based detection (TBDC)",
+}
+
+
+def train(args: Namespace) -> int:
+    if not args.data and not args.library:
+        raise UsageError("There is nothing to learn from; give DATA, --library, or both.")
+    if Path(args.out).exists():
+        raise UsageError(f"{args.out} already exists; name another file with --out.")
+    labelled: Iterable[workflows.Labelled] = []
+    if args.library:
+        library = mmvad.Library(args.library, create=False, **console.options_of(args))
+        analyzer, labelled = library.analyzer, library.decided()
+    else:
+        analyzer = analyzer_of(args)
+    with console.progress_bar() as bar:
+        if args.data:
+            examples = read_examples(args.data, analyzer.policy, args.videos)
+            labelled = chain(labelled, workflows.with_features(examples, analyzer, bar))
+        training = workflows.train(labelled, analyzer, args.seed, bar)
+    write_whole(args.out, training.head.to_bytes())
+    for path, why in training.skipped.items():
+        console.note(f"Left out {path}: {why}", "yellow")
+    console.show(f"Trained on {training.videos} videos. Use it with --head {args.out}")
+    console.show(f"AUC on held-out groups: {training.validation_auc:.3f} (before training: {training.auc_before:.3f}).")
+    if added := training.head.card.added_labels:
+        console.show(f"It also looks for these labels, which the policy lacks: {', '.join(added)}.")
+    return int(bool(training.skipped))
+
+
+def evaluate(args: Namespace) -> int:
+    analyzer = analyzer_of(args)
+    examples = read_examples(args.data, analyzer.policy, args.videos)
+    with console.progress_bar() as bar:
+        outcomes = workflows.outcomes_of(workflows.with_features(examples, analyzer, bar), analyzer)
+    evaluation = measure(outcomes, analyzer.policy, args.false_alarm_rate)
+    if args.json:
+        print(evaluation.to_json())
+    else:
+        _show_evaluation(evaluation)
+    if args.curves:
+        from mmvad.learning.curves import draw_curves
+
+        draw_curves(outcomes, analyzer.policy, args.curves)
+    return int(bool(evaluation.unread))
+
+
+def learn_scene(args: Namespace) -> None:
+    from mmvad.learning.scenes import learn_scene
+
+    if Path(args.out).exists():
+        raise UsageError(f"{args.out} already exists, and may hold edited rules; name another file with --out.")
+    with console.progress_bar() as bar:
+        scene = learn_scene(args.paths, analyzer_of(args), args.unlabelled, bar)
+    write_whole(args.out, scene.to_text().encode())
+    console.show(f"Wrote {args.out}. Its rules are at the top, to read and edit. Use it with --scene {args.out}")
+    for sentence in scene.rules.sentences():
+        console.show(sentence, indent=2)
+
+
+def _show_evaluation(evaluation: Evaluation) -> None:
+    table = Table("Figure", "Value", "95% interval", "Videos", box=None)
+    for name, figure in evaluation.figures.items():
+        table.add_row(_FIGURE_NAMES[name], f"{figure.value:.3f}", f"{figure.low:.3f}-{figure.high:.3f}", str(figure.count))
+    Console().print(table)
+    if wish := evaluation.suggestion:
+        print()
+        console.show(
+            f"For at most {wish.false_alarm_rate:.1%} false alarms, use --sensitivity {wish.sensitivity:.2f}",
+            f"(review from {wish.threshold:.2f}). Here that raises {wish.reached_false_alarm_rate:.1%} of harmless",
+            f"and {wish.recall:.1%} of harmful videos.",
+        )
+    lists = {
+        "Worst misses": evaluation.misses,
+        "Worst false alarms": evaluation.false_alarms,
+        "Not analysed, and in no figure": evaluation.unread,
+    }
+    for title, mistakes in lists.items():
+        if mistakes:
+            print()
+            console.show((title, "bold"))
+        for one in mistakes:
+            score = "" if one.score is None else f"{one.score:.2f}"
+            console.show(score, one.source, f"({one.expected})", one.found, indent=2)

@@ -1,0 +1,32 @@
+"""What the explaining stage needs of a captioner and an LLM, local or behind a server."""
+
+from typing import Protocol
+
+import numpy as np
+
+from mmvad.errors import ReplyError
+
+
+class Captioner(Protocol):
+    name: str
+    is_quick: bool
+    """Whether it can afford several frames of each event."""
+
+    def describe(self, image: np.ndarray, instruction: str, max_tokens: int) -> str: ...
+
+
+class Language(Protocol):
+    name: str
+
+    def write(self, prompt: str, max_tokens: int) -> str: ...
+
+    def yes_probability(self, prompt: str) -> float:
+        """From the first token's probabilities. Raises ReplyError when the model means neither yes nor no."""
+
+
+def yes_share(first_tokens: list[tuple[str, float]]) -> float:
+    """P(yes) among yes and no, given the likeliest first tokens and their probabilities."""
+    yes, no = (sum(p for token, p in first_tokens if token.strip(" *.\n").lower() == word) for word in ("yes", "no"))
+    if not yes + no >= 0.1:
+        raise ReplyError("the LLM answered neither yes nor no")
+    return yes / (yes + no)

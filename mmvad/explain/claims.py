@@ -1,0 +1,74 @@
+"""Written sentences that compete against an event's frames."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+import yaml
+from scipy.special import softmax
+
+from mmvad.encoders.graphs import similarities
+from mmvad.encoders.vision import VisionEncoder
+from mmvad.texts import prompt
+
+Facet = dict[str, list[str]]
+
+_SURE = 0.7
+_SURE_OF_DETAIL = 0.85
+
+
+@dataclass(frozen=True)
+class Claim:
+    text: str
+    share: float
+    """Its probability among its rivals."""
+
+
+@cache
+def _bank() -> dict[str, Any]:
+    return yaml.safe_load(prompt("claims.yaml"))
+
+
+class Claims:
+    """Each method takes embeddings of frames, and returns nothing where no sentence wins clearly."""
+
+    def __init__(self, vision: VisionEncoder) -> None:
+        self._vision = vision
+
+    def action(self, label: str, context: str | None, views: np.ndarray) -> Claim | None:
+        facet = _bank()["contexts"].get(context) or _bank()["actions"].get(label)
+        if not facet:
+            return None
+        general, *specific = facet
+        shares = self._shares({name: facet[name] for name in specific}, views)
+        overall = self._shares(facet, views)
+        best = _winner(shares, _SURE)
+        return best if best and overall[best.text] > overall[general] * 0.7 else Claim(general, overall[general])
+
+    def setting(self, wholes: np.ndarray) -> list[Claim]:
+        """The place, then the light."""
+        groups: dict[str, Facet] = _bank()["places"]
+        shares = self._shares({name: texts for group in groups.values() for name, texts in group.items()}, wholes)
+        shares |= {"on a road or street": shares["on a road"] + shares["on a street"] - 0.1}
+        totals = {name: sum(shares[place] for place in group) for name, group in groups.items()}
+        exact = _winner({name: share for name, share in shares.items() if name != "on a road or street"}, _SURE)
+        place = exact or _winner(shares, _SURE) or _winner(totals, _SURE_OF_DETAIL)
+        light = _winner(self._shares(_bank()["light"], wholes), _SURE_OF_DETAIL) if totals["outdoors"] > _SURE else None
+        return [claim for claim in (place, light) if claim]
+
+    def details(self, label: str, wholes: np.ndarray) -> list[Claim]:
+        facets = [one["claims"] for one in _bank()["details"] if label in one["labels"]] + [_bank()["footage"]]
+        return [claim for facet in facets if (claim := _winner(self._shares(facet, wholes), _SURE_OF_DETAIL))]
+
+    def _shares(self, facet: Facet, embeddings: np.ndarray) -> dict[str, float]:
+        texts = tuple(text for matched in facet.values() for text in matched)
+        logits = similarities(embeddings, self._vision.embed_descriptions(texts)) * self._vision.logit_scale
+        starts = np.cumsum([0, *map(len, facet.values())])[:-1]
+        best = np.maximum.reduceat(logits, starts, axis=1)
+        return dict(zip(facet, softmax(best, axis=1).mean(axis=0).tolist(), strict=True))
+
+
+def _winner(shares: dict[str, float], sure: float) -> Claim | None:
+    text = max(shares, key=shares.__getitem__)
+    return Claim(text, shares[text]) if shares[text] >= sure and not text.startswith("-") else None

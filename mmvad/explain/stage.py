@@ -1,0 +1,53 @@
+"""Run the captioner and the LLM over a video's candidate events."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from mmvad.encoders.models import Models
+from mmvad.errors import ReplyError
+from mmvad.explain import lavad
+from mmvad.explain.grounding import Grounder
+from mmvad.report import Stage
+from mmvad.scan import Scan, Stopwatch
+from mmvad.scoring.descriptions import Matcher
+from mmvad.scoring.events import Candidate
+
+_MOST_EVENTS = 12
+
+
+def run_models(
+    candidates: list[Candidate],
+    scan: Scan,
+    grounder: Grounder,
+    matcher: Matcher,
+    models: Models,
+    on_step: Callable[[float], None],
+) -> tuple[dict[Candidate, lavad.Window], dict[str, Stage]]:
+    """A model's first failure ends its stage; the events keep their scores and their written evidence."""
+    chosen = sorted(candidates, key=lambda candidate: -candidate.score)[:_MOST_EVENTS]
+    frame_count = 3 if models.captioner.is_quick else 1
+    windows = {one: lavad.Window(grounder.frame_seconds(one, frame_count) if one.is_seen else [], grounder.heard_notes(one)) for one in chosen}
+    stopwatch, stages = Stopwatch(), {}
+    note = f"on the {_MOST_EVENTS} strongest events" if len(candidates) > _MOST_EVENTS else None
+
+    @contextmanager
+    def stage(name: str) -> Iterator[None]:
+        try:
+            with stopwatch.timing(name):
+                yield
+            stages[name] = Stage(status="ran", reason=note, time_s=stopwatch.spent_s[name])
+        except ReplyError as error:
+            stages[name] = Stage(status="failed", reason=str(error), time_s=stopwatch.spent_s[name])
+
+    with stage("captions"):
+        for done, (candidate, window) in enumerate(windows.items()):
+            on_step(done / (2 * len(windows)))
+            lavad.caption(window, scan, models, grounder.is_in_region(candidate, grounder.strongest_seconds(candidate)))
+    with stage("llm"):
+        pool = list({text: None for window in windows.values() for text in window.captions})
+        for done, (candidate, window) in enumerate(windows.items(), len(windows)):
+            on_step(done / (2 * len(windows)))
+            seconds = grounder.frame_seconds(candidate, 4) if candidate.is_seen else []
+            lavad.summarise_and_score(window, seconds, pool, scan, matcher, models)
+    lavad.refine(list(windows.values()), scan, models)
+    return windows, stages

@@ -1,0 +1,52 @@
+"""Narrow a library to some of its videos."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Any, get_args
+
+from mmvad.errors import UsageError
+from mmvad.report import Verdict
+
+
+@dataclass(frozen=True, kw_only=True)
+class Filters:
+    verdict: str | Sequence[str] = ()
+    label: str | None = None
+    since: date | str | None = None
+    until: date | str | None = None
+    """With `since`, the days on which videos were added, in local time. Both are included."""
+    folder: str | os.PathLike[str] | None = None
+    decision: str | None = None
+    """An action, or "none" for videos that nobody has decided on."""
+
+    def sql(self) -> tuple[str, list[Any]]:
+        """A condition on the table `videos`, and its values."""
+        conditions: list[tuple[str, Sequence[Any]]] = [("1", [])]
+        if verdicts := [self.verdict] if isinstance(self.verdict, str) else list(self.verdict or ()):
+            if unknown := set(verdicts) - set(get_args(Verdict)):
+                raise UsageError(f"{unknown.pop()!r} is not a verdict; give flag, review, clear or error.")
+            conditions.append((f"videos.verdict IN ({','.join('?' * len(verdicts))})", verdicts))
+        if self.label:
+            with_label = "SELECT video_id FROM marks WHERE kind = 'event' AND name = ?"
+            conditions.append((f"videos.id IN ({with_label})", [self.label.strip().casefold()]))
+        if self.since:
+            conditions.append(("videos.added_at >= ?", [_start_of(self.since, days_later=0)]))
+        if self.until:
+            conditions.append(("videos.added_at < ?", [_start_of(self.until, days_later=1)]))
+        if self.folder:
+            prefix = os.fsencode(os.path.join(os.path.abspath(self.folder), ""))  # noqa: PTH100, PTH118
+            under = "SELECT video_id FROM sources WHERE path >= ? AND path < ?"
+            conditions.append((f"videos.id IN ({under})", [prefix, prefix[:-1] + bytes([prefix[-1] + 1])]))
+        if self.decision:
+            conditions.append(("coalesce(videos.decision, 'none') = ?", [self.decision]))
+        return " AND ".join(sql for sql, _ in conditions), [value for _, values in conditions for value in values]
+
+
+def _start_of(day: date | str, days_later: int) -> str:
+    try:
+        day = date.fromisoformat(day.strip()) if isinstance(day, str) else day
+        return (datetime.combine(day, time()) + timedelta(days_later)).astimezone(UTC).isoformat(timespec="seconds")
+    except (ValueError, OverflowError):
+        raise UsageError(f"{day!r} is not a date; write it as YYYY-MM-DD.") from None

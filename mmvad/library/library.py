@@ -1,0 +1,310 @@
+"""The library's public face."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from mmvad.analyzer import Analyzer, Progress, no_progress
+from mmvad.errors import LibraryError, MediaError, UsageError
+from mmvad.features import Features
+from mmvad.files import replacing, write_whole
+from mmvad.learning.examples import Example
+from mmvad.library import decisions, records
+from mmvad.library.decisions import Decision
+from mmvad.library.export import export
+from mmvad.library.filters import Filters
+from mmvad.library.ingest import Added, Ingest
+from mmvad.library.search import Searcher
+from mmvad.library.store import Store
+from mmvad.media.container import find_media
+from mmvad.options import Options, PathLike
+from mmvad.policy import Policy
+from mmvad.report import Hit, Report, Verdict
+
+_ENCODERS = ("vision_model", "sound_model")
+
+
+@dataclass(frozen=True)
+class Video:
+    id: int
+    source: str
+    added_at: datetime
+    verdict: Verdict
+    score: float | None
+    duration_s: float
+    summary: str
+    decision: str | None
+    """The action of the decision that stands."""
+
+
+class Library:
+    """A folder of analysed videos. It remembers the encoders, policy and head that it was last indexed with.
+
+    Options are those of `Options`; filters are those of `Filters`. Threads and processes may share a library.
+    """
+
+    def __init__(self, folder: PathLike, *, create: bool = True, labels: Iterable[str] = (), **options: Any) -> None:
+        Options(**options).load_policy()  # A mistake in the options must not leave an empty library behind.
+        self.folder = Path(folder).absolute()
+        self._store = Store(self.folder, create)
+        self._searcher = Searcher(self._store)
+        self._given, self._labels = options, labels
+
+    @cached_property
+    def analyzer(self) -> Analyzer:
+        remembered = json.loads(self._store.setting("options") or "{}")
+        if "head" in remembered and remembered["head"] != "none":
+            remembered["head"] = self.folder / remembered["head"]
+        if policy := self._store.setting("policy"):
+            remembered["policy"] = Policy.model_validate_json(policy)
+        analyzer = Analyzer(**remembered | self._given)
+        made_with = json.loads(self._store.setting("encoders") or "{}")
+        if any(analyzer.models.identity(role) != identity for role, identity in made_with.items()):
+            names = " and ".join(remembered[name] for name in _ENCODERS)
+            raise LibraryError(
+                f"The library {self.folder} was made with other encoders ({names}), whose vectors cannot be mixed "
+                "with these; name those encoders, or index into a new library."
+            )
+        return analyzer.with_policy(analyzer.policy.with_labels(self._labels))
+
+    def __len__(self) -> int:
+        return self.count()
+
+    # Adding and removing
+
+    def add(self, paths: PathLike | Iterable[PathLike], progress: Progress = no_progress, **cluster: Any) -> list[Added]:
+        """Analyses the files and folders that are new, and re-scores the rest if the policy or head has changed."""
+        return list(self.add_each(paths, progress, **cluster))
+
+    def add_each(
+        self,
+        paths: PathLike | Iterable[PathLike],
+        progress: Progress = no_progress,
+        ray_address: str | None = None,
+        workers: int | None = None,
+    ) -> Iterator[Added]:
+        """`add`, yielding each file's outcome once it is safely stored."""
+        files = find_media([paths] if isinstance(paths, str | os.PathLike) else paths)
+        self.rescore(progress=progress)
+        own = [file for file in files if Path(file).absolute().parent != self.folder]
+        yield from self._ingest().add(own, progress, ray_address, workers)
+        self._searcher.pictures.maintain()
+        self._searcher.sounds.maintain()
+
+    def take(
+        self, path: PathLike, labels: Iterable[str] = (), progress: Progress = no_progress, name: str | None = None
+    ) -> Iterator[tuple[Video, Report]]:
+        """Keeps a copy of an upload, and analyses it: yields the verdict first, then the explained report."""
+        self._remember()
+        analyzer = self.analyzer.with_policy(self.analyzer.policy.with_labels(labels))
+        ingest = self._ingest(analyzer)
+        file = ingest.identify(os.fspath(path))
+        kept = self.folder / "media" / file.content[-16:] / Path(name or path).name
+        if file.stamp and not kept.exists():
+            with replacing(kept) as unfinished:
+                shutil.copyfile(path, unfinished)
+        file = replace(file, path=str(kept), stamp="")
+        video = ingest.finished(file)
+        if video and self._store.value("SELECT judged_with FROM videos WHERE id = ?", video) == records.judged_with(analyzer):
+            yield self._video_and_report(ingest.known(video, file).video_id)
+            return
+        try:
+            judgement = analyzer.judge(file.path, analyzer.scan(path, progress=progress))
+        except MediaError as error:
+            yield self._video_and_report(ingest.save(records.failure(file, error)).video_id)
+            return
+        except BaseException:
+            if not self._store.value("SELECT 1 FROM videos WHERE content = ?", file.content):
+                shutil.rmtree(kept.parent, ignore_errors=True)
+            raise
+        video = ingest.save(records.record_of(file, judgement, analyzer)).video_id
+        yield self._video_and_report(video)
+        if analyzer.options.explain and judgement.candidates:
+            judgement.explain(lambda share: progress("explaining", share))
+            with self._store.writing() as db:
+                records.write_verdicts(db, video, records.verdicts_of(judgement, analyzer))
+            yield self._video_and_report(video)
+
+    def remove(self, video: int | PathLike) -> int:
+        """Removes a video (or a folder's videos) with all that was stored about it. Returns how many."""
+        ids = self._ids(video)
+        if not isinstance(video, int):
+            ids += [one.id for one in self.videos(folder=video)]
+        chosen = "IN (SELECT value FROM json_each(?))"
+        with self._store.writing() as db:
+            vectors = {"moments": self._searcher.pictures, "sound_moments": self._searcher.sounds}
+            for table, index in vectors.items():
+                index.forget([row[0] for row in self._store.rows(f"SELECT id FROM {table} WHERE video_id {chosen}", str(ids))])
+            removed = db.execute(f"DELETE FROM videos WHERE id {chosen} RETURNING content", (str(ids),)).fetchall()
+            # Until it is merged, the word index keeps deleted words.
+            db.execute("INSERT INTO words (words) VALUES ('rebuild')")
+        for [content] in removed:
+            shutil.rmtree(self.folder / "media" / content[-16:], ignore_errors=True)
+        return len(removed)
+
+    # The policy
+
+    def rescore(self, policy: Policy | None = None, progress: Progress = no_progress) -> int:
+        """Adopts the policy, and judges from stored features what was judged otherwise. Returns how many."""
+        if policy:
+            self.analyzer = self.analyzer.with_policy(policy)
+        self._remember()
+        count = 0
+        for count, (video, _, verdicts) in enumerate(self._ingest().rejudged(progress), 1):  # noqa: B007
+            with self._store.writing() as db:
+                records.write_verdicts(db, video, verdicts)
+        return count
+
+    def preview(self, policy: Policy, progress: Progress = no_progress) -> list[tuple[Report, Report]]:
+        """Before and after, for each video whose verdict or labels the policy would change. Nothing is stored."""
+
+        def gist(report: Report) -> tuple[str, set[str]]:
+            return report.verdict, {event.label for event in report.events}
+
+        pairs = ((before, after.report) for _, before, after in self._ingest().rejudged(progress, policy))
+        return [(before, after) for before, after in pairs if gist(before) != gist(after)]
+
+    # Finding
+
+    def search(self, query: str, k: int = 10, **filters: Any) -> list[Hit]:
+        """Ranked moments; none when nothing matches."""
+        return self._searcher.by_words(query, _at_least_one(k), Filters(**filters), self.analyzer)
+
+    def search_like(self, example: int | PathLike, at_s: float | None = None, k: int = 10, **filters: Any) -> list[Hit]:
+        """Moments like an image, a sound, a video or one moment of it. The example may be a stored video's id."""
+        stored = self._ids(example)
+        features = self.features(stored[0]) if stored or isinstance(example, int) else self.analyzer.scan(example).features
+        hits = self._searcher.by_example(features, at_s, _at_least_one(k) + 1, Filters(**filters))
+        return [hit for hit in hits if hit.video_id not in stored or (at_s is not None and not hit.start_s <= at_s <= hit.end_s)][:k]
+
+    def unusual(self, k: int = 10) -> list[Hit]:
+        return self._searcher.unusual(_at_least_one(k), Filters())
+
+    def videos(self, limit: int = -1, offset: int = 0, **filters: Any) -> list[Video]:
+        """The most urgent first: by verdict, then severity, then score."""
+        where, values = Filters(**filters).sql()
+        return self._videos(f"{where} ORDER BY urgency DESC, id LIMIT ? OFFSET ?", *values, limit, offset)
+
+    def count(self, **filters: Any) -> int:
+        where, values = Filters(**filters).sql()
+        return int(self._store.value(f"SELECT count(*) FROM videos WHERE {where}", *values))
+
+    # One video, by id or by path
+
+    def video(self, video: int | PathLike) -> Video:
+        if not (ids := self._ids(video)):
+            raise LibraryError(f"The video {video} is not in the library.")
+        return self._videos("id = ?", ids[0])[0]
+
+    def report(self, video: int | PathLike) -> Report:
+        return self._video_and_report(video)[1]
+
+    def features(self, video: int | PathLike) -> Features:
+        stored = self._store.value("SELECT features FROM features WHERE video_id = ?", self.video(video).id)
+        if not stored:
+            raise LibraryError("This video could not be analysed, so nothing is stored about its content.")
+        return Features.from_bytes(stored)
+
+    def thumbnail(self, video: int, time_s: float) -> bytes | None:
+        """The JPEG of the examined frame that stands for this time."""
+        sql = "SELECT jpeg FROM thumbnails WHERE video_id = ? AND time_s <= ? ORDER BY time_s DESC LIMIT 1"
+        return self._store.value(sql, video, time_s + 1e-3)
+
+    def file(self, video: int | PathLike) -> str | None:
+        """A path at which the footage still lies."""
+        paths = self._store.rows("SELECT path FROM sources WHERE video_id = ?", self.video(video).id)
+        return next((path for [raw] in paths if Path(path := os.fsdecode(raw)).is_file()), None)
+
+    def copies(self, video: int | PathLike) -> list[tuple[Video, Decision | None]]:
+        """Other videos with the same footage, and the decision that stands on each."""
+        related = "SELECT original_id FROM copies WHERE video_id = ?1 UNION SELECT video_id FROM copies WHERE original_id = ?1"
+        others = self._videos(f"id IN ({related})", self.video(video).id)
+        return [(other, decisions.standing(self._store, other.id)) for other in others]
+
+    # Decisions
+
+    def decide(
+        self,
+        video: int | PathLike,
+        action: str,
+        moderator: str,
+        *,
+        note: str = "",
+        label: str | None = None,
+        replaces: int | None = None,
+    ) -> Decision:
+        """Raises DecisionConflict if a decision stands whose id is not `replaces`."""
+        return decisions.decide(self._store, self.video(video).id, action, moderator, note, label, replaces)
+
+    def undo(self, decision: int, moderator: str) -> Video:
+        return self.video(decisions.undo(self._store, decision, moderator))
+
+    def decisions(self, video: int | PathLike) -> list[Decision]:
+        return decisions.history(self._store, self.video(video).id)
+
+    def decided(self) -> Iterator[tuple[Example, Features]]:
+        """Decided videos as training examples. Escalations and unreadable files teach nothing."""
+        for video in self._videos("decision IN ('confirm', 'dismiss', 'relabel') AND verdict != 'error'"):
+            decision = decisions.standing(self._store, video.id)
+            assert decision
+            names = {"confirm": decision.events, "dismiss": [], "relabel": [decision.label or ""]}[decision.action]
+            # Copies of one video form a group, so that they cannot vouch for each other.
+            group = min([video.id, *(copy.id for copy, _ in self.copies(video.id))])
+            yield Example(video.source, tuple(name.casefold() for name in names), str(group)), self.features(video.id)
+
+    def export(self, out: PathLike, format: str = "jsonl", **filters: Any) -> int:
+        """To a file (jsonl, csv), or to a folder with a file for each video (vtt, rekognition). Returns how many."""
+        if Path(out).absolute().parent == self.folder:
+            raise UsageError("An export cannot go into the library's own folder; name another place.")
+        videos = self.videos(**filters)
+        export(((one.id, self.report(one.id), decisions.standing(self._store, one.id)) for one in videos), Path(out), format)
+        return len(videos)
+
+    def _ingest(self, analyzer: Analyzer | None = None) -> Ingest:
+        return Ingest(self._store, self._searcher.pictures, analyzer or self.analyzer)
+
+    def _remember(self) -> None:
+        analyzer = self.analyzer
+        options = {name: getattr(analyzer.options, name) for name in _ENCODERS}
+        if analyzer.options.head:
+            options["head"] = f"head-{analyzer.head.digest}.safetensors" if analyzer.head else "none"
+            if analyzer.head and not (self.folder / options["head"]).exists():
+                write_whole(self.folder / options["head"], analyzer.head.to_bytes())
+        # The default policy is not stored, so that a library that never chose one follows its improvements.
+        settings = {
+            "options": json.dumps(options),
+            "encoders": json.dumps({role: analyzer.models.identity(role) for role in ("vision", "sound")}),
+            "policy": "" if analyzer.policy == Policy.default() else analyzer.policy.model_dump_json(),
+        }
+        if any(self._store.setting(name) != value for name, value in settings.items()):
+            self._store.set_settings(**settings)
+
+    def _ids(self, video: int | PathLike) -> list[int]:
+        if isinstance(video, int):
+            return [row[0] for row in self._store.rows("SELECT id FROM videos WHERE id = ?", video)]
+        path = os.fsencode(os.path.abspath(video))  # noqa: PTH100
+        current = self._store.rows("SELECT video_id FROM sources WHERE path = ?", path)
+        return [row[0] for row in current + self._store.rows("SELECT id FROM videos WHERE source = ?", path)]
+
+    def _videos(self, condition: str, *values: Any) -> list[Video]:
+        columns = "id, source, added_at, verdict, score, duration_s, summary, decision"
+        rows = self._store.rows(f"SELECT {columns} FROM videos WHERE {condition}", *values)
+        return [Video(row[0], os.fsdecode(row[1]), datetime.fromisoformat(row[2]), *row[3:]) for row in rows]
+
+    def _video_and_report(self, video: int | PathLike) -> tuple[Video, Report]:
+        found = self.video(video)
+        report = Report.from_json(self._store.value("SELECT report FROM reports WHERE video_id = ?", found.id))
+        report.source = found.source
+        return found, report
+
+
+def _at_least_one(k: int) -> int:
+    if k < 1:
+        raise UsageError(f"k is {k}; ask for at least one hit.")
+    return k

@@ -1,0 +1,163 @@
+"""Find moments by words or by example, from the picture, the event scores, the sounds and the transcript."""
+
+import os
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from mmvad.analyzer import Analyzer
+from mmvad.encoders.graphs import similarities, unit
+from mmvad.explain.wording import quoted
+from mmvad.features import Features
+from mmvad.library.filters import Filters
+from mmvad.library.store import Store
+from mmvad.library.vectors import Neighbours, Vectors
+from mmvad.report import Hit
+from mmvad.scoring.queries import checked, is_same_name, label_mentioned, label_named, subject_of
+
+MATCH = 0.5
+
+_NEIGHBOURING_S = 2.0
+# A picture matches where the query's logit, plus its lead over everyday descriptions, reaches this.
+_MATCHING_FIT = 13.0
+_ALIKE_PICTURE = 0.72
+_ALIKE_SOUND = 0.6
+_STOP_WORDS = frozenset("a an the of in on at to is are someone somebody people says say saying said who where".split())
+
+
+class Searcher:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.pictures = Vectors(store, "moments")
+        self.sounds = Vectors(store, "sound_moments")
+
+    def by_words(self, query: str, k: int, filters: Filters, analyzer: Analyzer) -> list[Hit]:
+        subject, policy = subject_of(checked(query, "query")), analyzer.policy
+        names = [row[0] for row in self._store.rows(_DISTINCT_NAMES)]
+        named = {name for name in names if is_same_name(name, re.sub(r"^(the )?sounds? of | sounds?$", "", subject))}
+        hits = self._said(subject, k, filters)
+        if (row := label_named(subject, policy, analyzer.models)) is not None:
+            # The label's descriptions and the fusion head have already judged every picture.
+            label = policy.labels[row]
+            for hit in hits:
+                hit.score = MATCH
+            return merged([*self._marked(named | {label.key}, k, filters), *hits], k)
+
+        vision = analyzer.models.vision
+        vector = unit(vision.embed_texts([subject])[0])
+        near = self.pictures.nearest(vector, _candidate_count(k), filters)
+        if near.rows:
+            logits = similarities(near.vectors, vector[None])[:, 0] * vision.logit_scale
+            fit = 2 * logits - [one["level"] for one in near.rows] - _MATCHING_FIT
+            if (row := label_mentioned(subject, policy)) is not None:
+                fit += 4 * self._overlaps_label(near, policy.labels[row].key) - 1
+            hits += _hits(near, expit(fit / 6), f"The picture matches {quoted(subject)}.")
+        return merged([*hits, *self._marked(named, k, filters)], k)
+
+    def by_example(self, features: Features, at_s: float | None, k: int, filters: Filters) -> list[Hit]:
+        """By the picture; by the sound where there is no picture."""
+        seconds = np.arange(len(features)) if at_s is None else np.array([min(max(int(at_s), 0), len(features) - 1)])
+        if features.seen[seconds].any():
+            examples, vectors, least = features.views[seconds[features.seen[seconds]]], self.pictures, _ALIKE_PICTURE
+        else:
+            sounds = features.sound[seconds].astype(np.float32)
+            examples, vectors, least = sounds[sounds.any(axis=2)], self.sounds, _ALIKE_SOUND
+            # A recording's pauses sound like every other's; its most distinct seconds stand for it.
+            examples = examples[np.argsort(-np.linalg.norm(examples, axis=1))[:2]]
+        hits = []
+        for example in unit(examples[:: len(examples) // 6 + 1]):
+            near = vectors.nearest(example, _candidate_count(k), filters)
+            if near.rows:
+                likeness = similarities(near.vectors, example[None])[:, 0]
+                why = f"It {'looks' if vectors is self.pictures else 'sounds'} like the example."
+                hits += _hits(near, MATCH + (1 - MATCH) * (likeness - least) / (1 - least), why)
+        return merged(hits, k)
+
+    def unusual(self, k: int, filters: Filters) -> list[Hit]:
+        """What departs from a learned scene, and what is least like the library's other videos."""
+        from mmvad.scoring.rarity import rarity
+
+        hits = self._marked({"unusual"}, k, filters)
+        sample = self.pictures.sample(20_000)
+        if sample.rows:
+            scores = rarity(sample.vectors, np.array([row["video_id"] for row in sample.rows]))
+            hits += _hits(sample, scores, "It looks unlike the rest of the library.")
+        return merged(hits, k)
+
+    def _marked(self, names: set[str], k: int, filters: Filters) -> list[Hit]:
+        where, values = filters.sql()
+        sql = f"""SELECT marks.*, source FROM marks JOIN videos ON videos.id = video_id
+            WHERE name = ? AND {where} ORDER BY marks.score DESC LIMIT ?"""
+        return [_hit(row, row["score"], row["why"]) for name in names for row in self._store.rows(sql, name, *values, k * 3)]
+
+    def _said(self, subject: str, k: int, filters: Filters) -> list[Hit]:
+        words = re.findall(r"\w+", subject)
+        if not (wanted := [word for word in words if word not in _STOP_WORDS]):
+            return []
+        where, values = filters.sql()
+        rows = self._store.rows(
+            f"""SELECT utterances.*, source FROM words JOIN utterances ON utterances.id = words.rowid
+            JOIN videos ON videos.id = video_id WHERE words MATCH ? AND {where} ORDER BY rank LIMIT ?""",
+            # Each word in quotes, so that nothing in a query is an operator.
+            " ".join(f'"{word}"' for word in wanted),
+            *values,
+            k * 3,
+        )
+        return [_hit(row, min(0.5 + 0.13 * len(wanted), 0.97), f"Someone says {quoted(row['text'])}") for row in rows]
+
+    def _overlaps_label(self, near: Neighbours, name: str) -> np.ndarray:
+        videos = list({row["video_id"] for row in near.rows})
+        marks: dict[int, list[Any]] = {}
+        sql = "SELECT * FROM marks INDEXED BY marks_by_video WHERE video_id IN (SELECT value FROM json_each(?)) AND name = ?"
+        for mark in self._store.rows(sql, str(videos), name):
+            marks.setdefault(mark["video_id"], []).append(mark)
+        return np.array(
+            [any(one["start_s"] < row["end_s"] and one["end_s"] > row["start_s"] for one in marks.get(row["video_id"], ())) for row in near.rows]
+        )
+
+
+# Steps through the index from name to name, rather than reading every mark.
+_DISTINCT_NAMES = """WITH RECURSIVE names (name) AS (SELECT min(name) FROM marks UNION ALL
+    SELECT (SELECT min(name) FROM marks WHERE name > names.name) FROM names WHERE name IS NOT NULL)
+    SELECT name FROM names WHERE name IS NOT NULL"""
+
+
+def merged(hits: Iterable[Hit], k: int) -> list[Hit]:
+    """The best `k` moments, once neighbouring hits in one video are joined."""
+    joined: list[Hit] = []
+    for hit in sorted(hits, key=lambda one: (one.source, one.video_id or 0, one.start_s)):
+        last = joined[-1] if joined else None
+        if not last or (last.source, last.video_id) != (hit.source, hit.video_id) or hit.start_s > last.end_s + _NEIGHBOURING_S:
+            joined.append(hit)
+            continue
+        if hit.why not in last.why and len(last.why) < 300:
+            last.why = f"{hit.why} {last.why}" if hit.score > last.score else f"{last.why} {hit.why}"
+        last.end_s, last.score = max(last.end_s, hit.end_s), max(last.score, hit.score)
+    return sorted(joined, key=lambda one: -one.score)[:k]
+
+
+def _candidate_count(k: int) -> int:
+    return min(max(400, 20 * k), 20_000)
+
+
+def _hits(near: Neighbours, scores: np.ndarray, why: str) -> list[Hit]:
+    """Within a video, only moments near its best count, so that a hit is a moment and not the whole video."""
+    best: dict[int, float] = {}
+    for row, score in zip(near.rows, scores.tolist(), strict=True):
+        best[row["video_id"]] = max(best.get(row["video_id"], 0), score)
+    pairs = zip(near.rows, scores.tolist(), strict=True)
+    return [_hit(row, score, why) for row, score in pairs if score >= max(MATCH, best[row["video_id"]] - 0.15)]
+
+
+def _hit(row: Any, score: float, why: str) -> Hit:
+    return Hit(
+        source=os.fsdecode(row["source"]),
+        video_id=row["video_id"],
+        start_s=row["start_s"],
+        end_s=row["end_s"],
+        score=min(score, 1.0),
+        why=why,
+    )

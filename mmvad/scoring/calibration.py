@@ -1,0 +1,62 @@
+"""Put logits on one scale for all videos: 0.5 is where review starts, and 0.8 where flagging does."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from pydantic import BaseModel
+from scipy.special import expit, logit
+
+REVIEW_SCORE = 0.5
+FLAG_SCORE = 0.8
+
+_FLAG_LOGIT = float(logit(FLAG_SCORE))
+_SENSITIVITY_LOGITS = 4.0
+# Variety is counted in scene changes: a short clip's worth, and that of an hour of busy footage.
+_CLIP_VARIETY = 12.0
+_HOUR_VARIETY = 600.0
+
+
+class Anchors(BaseModel):
+    """The logits that only a few harmless clips reach."""
+
+    review: float
+    flag: float
+
+
+ZERO_SHOT_DESCRIBED = Anchors(review=3.3, flag=4.8)
+ZERO_SHOT_TYPED = Anchors(review=2.0, flag=4.5)
+
+
+def calibrate(logits: np.ndarray, anchors: Anchors, variety: float = 0.0) -> np.ndarray:
+    """More varied footage has more chances to look bad by accident, so weak evidence counts for less in it.
+
+    The discount stops at the gap between the anchors: what is flagged in a short clip is raised in any video.
+    """
+    relative = (logits - anchors.review) / (anchors.flag - anchors.review)
+    discount = np.clip(np.log(max(variety, 1e-9) / _CLIP_VARIETY) / np.log(_HOUR_VARIETY / _CLIP_VARIETY), 0, 1)
+    return expit((relative - discount) * _FLAG_LOGIT)
+
+
+def variety_of(whole: np.ndarray) -> float:
+    """About one for each change of scene. A fixed camera gathers it slowly."""
+    seen = whole[whole.any(axis=1)].astype(np.float32)
+    return float(np.clip((1 - (seen[1:] * seen[:-1]).sum(axis=1)) / 0.3, 0, 1).sum())
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    review: float
+    flag: float
+    sustain: float
+    """An event lasts while its score stays above this."""
+
+    @classmethod
+    def at(cls, sensitivity: float) -> Self:
+        review = (0.5 - sensitivity) * _SENSITIVITY_LOGITS
+        return cls(float(expit(review)), float(expit(review + _FLAG_LOGIT)), float(expit(review - 0.5)))
+
+
+def sensitivity_for(review_score: float) -> float:
+    """The sensitivity at which review starts at this score."""
+    return float(np.clip(0.5 - logit(review_score) / _SENSITIVITY_LOGITS, 0, 1))

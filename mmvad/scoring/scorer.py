@@ -1,0 +1,132 @@
+"""Score every label at every second of a video."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mmvad.encoders.graphs import unit
+from mmvad.encoders.models import Models
+from mmvad.features import Features
+from mmvad.policy import Policy
+from mmvad.scoring.calibration import (
+    FLAG_SCORE,
+    REVIEW_SCORE,
+    ZERO_SHOT_DESCRIBED,
+    ZERO_SHOT_TYPED,
+    calibrate,
+    variety_of,
+)
+from mmvad.scoring.cues import CUES, ZERO_SHOT_WEIGHTS, Cues, gather_cues
+from mmvad.scoring.descriptions import Matcher
+from mmvad.scoring.head import Head
+from mmvad.scoring.hearing import HEARD, Hearing, hear
+
+NO_CONTEXT = -1
+
+# A sound must be this sure to raise an event with nothing on screen.
+SURE_SOUND = 0.9
+_CONTEXT_REACH_S = 6
+_CONTEXT_LEAD = 1.0
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Arrays of labels by seconds."""
+
+    policy: Policy
+    fused: np.ndarray
+    seen: np.ndarray
+    """The same without any sound or speech."""
+    context: np.ndarray
+    """An index into the policy's contexts, or NO_CONTEXT."""
+    hearing: Hearing
+
+
+class Scorer:
+    def __init__(self, policy: Policy, models: Models, head: Head | None) -> None:
+        self.policy = policy
+        self.matcher = Matcher(policy, models)
+        self.models = models
+        self.head = head if head and head.card.encoder_fingerprint == models.vision.checkpoint.fingerprint else None
+        self.note = None
+        if not self.head:
+            why = f"the head was trained on {head.card.encoder}, not this encoder" if head else "no head was chosen"
+            self.note = f"zero-shot and roughly calibrated: {why}"
+
+    def score(self, features: Features, causal: bool = False) -> Scores:
+        """With `causal`, no second's score depends on a later picture."""
+        hearing = hear(features, self.policy, self.models)
+        cues = gather_cues(features, self.matcher, hearing)
+        variety = variety_of(features.whole)
+        fused = self._calibrated(cues, causal, variety) * features.seen
+        seen = self._calibrated(cues.unheard(), causal, variety) * features.seen if cues.has_heard() else fused
+        context, raised_by_context = self._contexts(features, causal)
+        seen = np.maximum(seen, raised_by_context)
+        heard_alone = np.maximum(
+            _for_review((hearing.decisive_sound - SURE_SOUND) / (1 - SURE_SOUND)),
+            _for_review((hearing.speech - HEARD) / (1 - HEARD)),
+        )
+        fused = np.maximum.reduce([fused, seen, heard_alone])
+        ignored = np.isin(context, [at for at, one in enumerate(self.policy.contexts) if one.effect == "ignore"])
+        return Scores(self.policy, fused * ~ignored, seen * ~ignored, context, hearing)
+
+    def prepare(self) -> None:
+        self.logits(Cues(np.zeros((len(self.policy.labels), 1, len(CUES)), np.float32), self.matcher.vectors[:1]))
+
+    def logits(self, cues: Cues, causal: bool = False) -> np.ndarray:
+        if self.head:
+            return self.head.logits(cues, self.policy.labels, causal)
+        logits = np.pad(cues.values @ ZERO_SHOT_WEIGHTS, [(0, 0), (1, 1)], mode="edge")
+        before, now, after = logits[:, :-2], logits[:, 1:-1], logits[:, 2:]
+        # Smoothed with the stronger neighbour, so that two seconds of an incident are not averaged away.
+        return 0.7 * now + 0.3 * (before if causal else np.maximum(before, after))
+
+    def _calibrated(self, cues: Cues, causal: bool, variety: float) -> np.ndarray:
+        described, typed, trained = ZERO_SHOT_DESCRIBED, ZERO_SHOT_TYPED, []
+        if self.head:
+            described, typed, trained = self.head.card.described, self.head.card.typed, self.head.card.labels
+        return np.array(
+            [
+                calibrate(logits, described if label.is_described or label.key in trained else typed, variety)
+                for label, logits in zip(self.policy.labels, self.logits(cues, causal), strict=True)
+            ]
+        )
+
+    def _contexts(self, features: Features, causal: bool) -> tuple[np.ndarray, np.ndarray]:
+        """The context of each label and second, and the scores that contexts raise by themselves."""
+        labels = self.policy.labels
+        over_everyday, over_labels = (
+            _within_scene(lead, features.whole, causal)
+            for lead in self.matcher.context_leads(features.views)
+        )
+        found = np.full((len(labels), len(features)), NO_CONTEXT)
+        best_lead, raised = np.zeros(found.shape), np.zeros(found.shape)
+        for index, context in enumerate(self.policy.contexts):
+            for row, label in enumerate(labels):
+                # A brawl at a match fits the label's descriptions better than the context's, and stays a fight.
+                lead = np.minimum(over_everyday[index], over_labels[index, row]) * context.applies_to(label)
+                found[row, lead > best_lead[row]] = index
+                best_lead[row] = np.maximum(best_lead[row], lead)
+                if context.counts_as and context.counts_as.casefold() == label.key:
+                    raised[row] = np.maximum(raised[row], _for_review((over_everyday[index] - _CONTEXT_LEAD) / 6))
+        return found, raised
+
+
+def _for_review(strength: np.ndarray) -> np.ndarray:
+    """Evidence that a person should check but that cannot flag alone. Strength 0 to 1 spans the review band."""
+    band = REVIEW_SCORE + (FLAG_SCORE - 0.01 - REVIEW_SCORE) * np.minimum(strength, 1)
+    return np.where(strength >= 0, band, 0)
+
+
+def _within_scene(values: np.ndarray, whole: np.ndarray, causal: bool) -> np.ndarray:
+    """Averages each second (the last axis) with the nearby seconds that look like it."""
+    directions = unit(whole)
+    total, weights = values * 0.2, np.full(len(whole), 0.2)
+    for gap in range(1, min(_CONTEXT_REACH_S + 1, len(whole))):
+        likeness = np.clip((directions[gap:] * directions[:-gap]).sum(axis=1) - 0.7, 0, 0.2)
+        total[..., gap:] += likeness * values[..., :-gap]
+        weights[gap:] += likeness
+        if not causal:
+            total[..., :-gap] += likeness * values[..., gap:]
+            weights[:-gap] += likeness
+    return total / weights
