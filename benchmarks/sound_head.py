@@ -30,6 +30,10 @@ _HARD_NEGATIVES = {
     "thunderstorm": 30, "thunder": 30, "fireworks": 10, "door_wood_knock": 10, "clapping": 6, "can_opening": 6,
     "footsteps": 5, "music": 8, "cat": 3, "casual": 3, "sea_waves": 3, "wind": 3, "video sound track": 4,
 }  # fmt: skip
+_BURSTS = {
+    "gunshot": 7, "door_wood_knock": 12, "can_opening": 8, "mouse_click": 6, "footsteps": 8, "clock_tick": 2,
+    "dog": 2, "sneezing": 2, "keyboard_typing": 4, "music": 4, "video sound track": 2,
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -107,6 +111,11 @@ def main(data: Path) -> None:
     harmless = [source.recording for source in usable if not source.recording.name and source.kind not in ("thunderstorm", "thunder", "fireworks")]
     seconds = sound_events.mixtures(track(recordings, "Mixing"), harmless, encoder, seed=0)
     projection = sound_events.fit_projection(seconds)
+    random = np.random.default_rng(1)
+    bursts = [
+        sound_events.as_burst(source.recording, random) for source in usable for _ in range(_BURSTS.get(source.kind, 0))
+    ]
+    seconds = seconds + sound_events.mixtures(bursts, harmless, encoder, seed=1)
     embeddings = (seconds.statistics - projection["mean"]) @ projection["projection"].astype(np.float32)
 
     for left_out, path in [*((fold, fold_head(fold)) for fold in range(FOLDS)), (None, SOUND_HEAD)]:

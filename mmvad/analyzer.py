@@ -19,6 +19,7 @@ from mmvad.options import Options, PathLike
 from mmvad.policy import Policy
 from mmvad.report import Answer, Report
 from mmvad.scan import Scan, Scanner
+from mmvad.scene.scene import Scene
 from mmvad.scoring.head import choose_head
 from mmvad.scoring.scorer import Scorer
 
@@ -38,7 +39,7 @@ class Analyzer:
         self.models = Models(self.options)
         self.head = choose_head(self.options.head)
         self.policy = self.options.load_policy().with_labels(self.head.card.added_labels if self.head else ())
-        self.scene = None
+        self.scene = Scene.load(self.options.scene) if self.options.scene else None
         self.scorer = lru_cache(maxsize=8)(self._new_scorer)
 
     def with_policy(self, policy: Policy) -> "Analyzer":
@@ -74,7 +75,7 @@ class Analyzer:
     def scan(self, source: PathLike, policy: Policy | None = None, progress: Progress = no_progress) -> Scan:
         """Decodes and encodes the file, in one pass. The policy only steers where to look closely."""
         progress("opening", None)
-        with closing(read_media(os.fspath(source))) as items:
+        with closing(read_media(os.fspath(source), cells=bool(self.scene))) as items:
             opened = next(items)
             assert isinstance(opened, Opened)
             scanner = self.scanner(policy)
@@ -87,12 +88,13 @@ class Analyzer:
                 scanner.add(item)
                 progress("scanning", min(item.second / opened.claimed_s, 1) if opened.claimed_s else None)
 
-    def scanner(self, policy: Policy | None = None) -> Scanner:
+    def scanner(self, policy: Policy | None = None, live_seconds: int | None = None) -> Scanner:
         suspicion = self.scorer(policy or self.policy).matcher.suspicion
-        return Scanner(self.models, suspicion, DENSE if self.options.thorough else Pace(), self.options.speech)
+        pace = DENSE if self.options.thorough else Pace()
+        return Scanner(self.models, suspicion, pace, self.options.speech, self.scene, live_seconds)
 
-    def judge(self, source: str, scan: Scan, policy: Policy | None = None) -> Judgement:
-        return Judgement(source, scan, self.scorer(policy or self.policy), self.options)
+    def judge(self, source: str, scan: Scan, policy: Policy | None = None, causal: bool = False) -> Judgement:
+        return Judgement(source, scan, self.scorer(policy or self.policy), self.options, causal)
 
     def reports(
         self, source: str, scan: Scan, policy: Policy | None = None, progress: Progress = no_progress

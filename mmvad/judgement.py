@@ -81,7 +81,7 @@ class Judgement:
             transcript=features.transcript,
             timeline=timeline_of(track, features),
             stages=self._stages,
-            labels=[label.name for label in policy.labels],
+            labels=[label.name for label in self.scores.policy.labels],
             models=self._model_names(),
             prompts=prompts_digest(),
             policy=policy.digest,

@@ -1,6 +1,7 @@
 """What an analysis found: the one result type behind the Python API, the CLI and the app."""
 
 import json
+import re
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
@@ -152,3 +153,12 @@ def clock(seconds: float) -> str:
 
 def clock_range(span: Span) -> str:
     return f"{clock(span.start_s)}-{clock(max(span.end_s + 0.5, int(span.start_s) + 1))}"
+
+
+def retimed(text: str, offset_s: float) -> str:
+    """The text with each "at 0:07" outside quotation marks moved later."""
+
+    def moved(found: re.Match[str]) -> str:
+        return f"{found[1]}{clock(int(found[2]) * 60 + int(found[3]) + offset_s)}" if found[1] else found[0]
+
+    return re.sub(r'"[^"]*"|(\b[Aa]t )(\d+):(\d\d)', moved, text)

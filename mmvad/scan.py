@@ -12,9 +12,9 @@ import numpy as np
 
 from mmvad.encoders.models import Models
 from mmvad.encoders.sound import by_second, is_audible
-from mmvad.features import Features
+from mmvad.features import Departure, Features
 from mmvad.media.decoder import Finished
-from mmvad.media.frames import Frames, FrameStore
+from mmvad.media.frames import Frames, FrameStore, RecentFrames
 from mmvad.media.lettering import without_lettering
 from mmvad.media.motion import MEASURES
 from mmvad.media.picture import Box, brightened, crop
@@ -24,6 +24,7 @@ from mmvad.report import Stage, Utterance
 
 if TYPE_CHECKING:
     from mmvad.encoders.speech import Listener
+    from mmvad.scene.scene import Scene
 
 
 @dataclass(frozen=True)
@@ -58,54 +59,67 @@ class Stopwatch:
 class Scanner:
     """Encodes one video's pictures and sounds as they arrive."""
 
-    def __init__(self, models: Models, suspicion: Callable[[np.ndarray], float], pace: Pace, speech: bool) -> None:
-        self.frames = FrameStore()
-        self.sampler = Sampler(self._embed, suspicion, pace)
+    def __init__(
+        self,
+        models: Models,
+        suspicion: Callable[[np.ndarray], float],
+        pace: Pace,
+        speech: bool,
+        scene: "Scene | None" = None,
+        live_seconds: int | None = None,
+    ) -> None:
+        """With `live_seconds`, only that many frames are kept, and speech is transcribed in short windows."""
         self.stopwatch = Stopwatch()
+        self._frames = RecentFrames(live_seconds) if live_seconds else FrameStore()
+        self._sampler = Sampler(self._embed, suspicion, pace)
         self._models = models
         self._speech = speech
+        self._is_live = bool(live_seconds)
+        self._observer = scene.observer(models.vision) if scene else None
         self._prepared: tuple[Picture | None, np.ndarray] = (None, np.zeros(0))
+        self._listeners: dict[int, Listener] = {}
+        self._transcript: list[Utterance] = []
+        # By second.
         self._looks: dict[int, dict[str, Any]] = {}
         self._motion: dict[int, np.ndarray] = {}
         self._pulse: dict[int, np.ndarray] = {}
         self._sound: dict[int, list[np.ndarray]] = defaultdict(list)
-        self._listeners: dict[int, Listener] = {}
-        self._transcript: list[Utterance] = []
+        self._departures: dict[int, Departure] = {}
 
-    def add(self, item: Picture | Sound) -> None:
-        if isinstance(item, Picture):
-            with self.stopwatch.timing("picture"):
-                self._motion[item.second], self._pulse[item.second] = item.motion, item.pulse
-                for look in self.sampler.offer(item):
-                    self._keep(look)
-        else:
+    def add(self, item: Picture | Sound, look: bool = True) -> None:
+        """Without `look`, a picture's motion is kept but its frame is not encoded."""
+        if isinstance(item, Sound):
             self._add_sound(item)
+            return
+        if self._observer:
+            with self.stopwatch.timing("scene"):
+                self._departures[item.second] = self._observer.see(item)
+        with self.stopwatch.timing("picture"):
+            self._motion[item.second], self._pulse[item.second] = item.motion, item.pulse
+            urgent = bool(self._observer and self._departures[item.second].thing)
+            for one in self._sampler.offer(item, urgent) if look else ():
+                self._keep(one)
 
-    def finish(self, end: Finished) -> Scan:
+    def finish_listening(self) -> None:
         for listener in self._listeners.values():
             with self.stopwatch.timing("speech"):
                 self._transcript += listener.finish()
+
+    def finish(self, end: Finished) -> Scan:
+        self.finish_listening()
         count = max(1, math.ceil(end.duration_s - SLIVER_S), *(second + 1 for second in self._motion))
-        no_sound = "there is no sound track"
-        features = Features(
-            duration_s=end.duration_s,
-            **self._picture_arrays(count, math.ceil(end.picture_end_s)),
-            sound=self._sound_array(count),
-            # Two tracks often carry the same words.
-            transcript=sorted(
-                {(round(said.start_s), said.text): said for said in self._transcript}.values(),
-                key=lambda said: said.start_s,
-            ),
-            gaps=end.gaps,
-            stages={
-                "decode": self.stopwatch.stage("decode", "the frames were given"),
-                "picture": self.stopwatch.stage("picture", "there is no picture"),
-                "sound": self.stopwatch.stage("sound", no_sound),
-                "speech": self.stopwatch.stage("speech", no_sound if self._speech else "turned off"),
-            },
-        )
-        pulse = [self._pulse.get(second, next(iter(self._pulse.values()))) for second in range(count) if self._pulse]
-        return Scan(features, self.frames, np.concatenate(pulse) if pulse else None)
+        return self._scan(0, count, end)
+
+    def window(self, start: int, stop: int) -> Scan:
+        """These seconds of a stream, as a video of their own."""
+        return self._scan(start, stop, Finished(stop - start, max(self._motion, default=-1) + 1, []))
+
+    def forget(self, before: int) -> None:
+        held = max((second for second in self._looks if second <= before), default=before)
+        for kept in (self._looks, self._motion, self._pulse, self._sound, self._departures):
+            for second in [second for second in kept if second < (held if kept is self._looks else before)]:
+                del kept[second]
+        self._transcript = [said for said in self._transcript if said.start_s >= before]
 
     def _embed(self, picture: Picture, box: Box) -> np.ndarray:
         if self._prepared[0] is not picture:
@@ -114,7 +128,7 @@ class Scanner:
 
     def _keep(self, look: Look) -> None:
         self._looks[look.picture.second] = {
-            "frame": self.frames.add(look.picture.image),
+            "frame": self._frames.add(look.picture.image),
             "frame_time_s": look.picture.time_s,
             "region": look.picture.region or np.nan,
             "whole": look.whole.astype(np.float16),
@@ -133,11 +147,36 @@ class Scanner:
                 if sound.track not in self._listeners:
                     from mmvad.encoders.speech import Listener
 
-                    self._listeners[sound.track] = Listener(self._models.speech)
+                    self._listeners[sound.track] = Listener(self._models.speech, self._is_live)
                 self._transcript += self._listeners[sound.track].hear(sound)
 
-    def _picture_arrays(self, count: int, picture_end: int) -> dict[str, Any]:
-        width = self._models.vision.width
+    def _scan(self, start: int, stop: int, end: Finished) -> Scan:
+        seconds, no_sound = range(start, stop), "there is no sound track"
+        # Two tracks often carry the same words.
+        distinct = {(round(said.start_s), said.text): said for said in self._transcript if said.start_s >= start}
+        features = Features(
+            duration_s=end.duration_s,
+            **self._picture_arrays(start, stop, math.ceil(end.picture_end_s)),
+            sound=self._sound_array(seconds),
+            transcript=[
+                Utterance(start_s=said.start_s - start, end_s=said.end_s - start, text=said.text)
+                for said in sorted(distinct.values(), key=lambda said: said.start_s)
+            ],
+            gaps=end.gaps,
+            stages={
+                "decode": self.stopwatch.stage("decode", "it runs beside the other stages"),
+                "picture": self.stopwatch.stage("picture", "there is no picture"),
+                "sound": self.stopwatch.stage("sound", no_sound),
+                "speech": self.stopwatch.stage("speech", no_sound if self._speech else "turned off"),
+                "scene": self.stopwatch.stage("scene", "there is no picture" if self._observer else "none was given"),
+            },
+            departures=[self._departures.get(second, Departure(score=0)) for second in seconds if self._observer],
+        )
+        pulse = [self._pulse.get(second, next(iter(self._pulse.values()))) for second in seconds if self._pulse]
+        return Scan(features, self._frames.snapshot(), np.concatenate(pulse) if pulse else None)
+
+    def _picture_arrays(self, start: int, stop: int, picture_end: int) -> dict[str, Any]:
+        count, width = stop - start, self._models.vision.width
         arrays: dict[str, np.ndarray] = {
             "frame": np.full(count, -1, np.int32),
             "frame_time_s": np.zeros(count, np.float32),
@@ -146,19 +185,20 @@ class Scanner:
             "crop": np.zeros((count, width), np.float16),
             "motion": np.zeros((count, len(MEASURES)), np.float32),
         }
-        starts = sorted(self._looks)
-        for start, stop in zip(starts, [*starts[1:], picture_end], strict=False):
-            for name, value in self._looks[start].items():
-                arrays[name][start : max(stop, start + 1)] = value
+        looked = sorted(self._looks)
+        for first, last in zip(looked, [*looked[1:], picture_end], strict=False):
+            held = slice(max(first - start, 0), max(max(last, first + 1) - start, 0))
+            for name, value in self._looks[first].items():
+                arrays[name][held] = max(value - start, 0) if name == "frame_time_s" else value
         for second, measures in self._motion.items():
-            arrays["motion"][second] = measures
+            if start <= second < stop:
+                arrays["motion"][second - start] = measures
         return arrays
 
-    def _sound_array(self, count: int) -> np.ndarray:
-        """Seconds by tracks by embedding."""
-        heard = {second: tracks for second, tracks in self._sound.items() if second < count}
+    def _sound_array(self, seconds: range) -> np.ndarray:
+        heard = {second - seconds.start: tracks for second, tracks in self._sound.items() if second in seconds}
         width = len(next(iter(heard.values()))[0]) if heard else 0
-        array = np.zeros((count, max(map(len, heard.values()), default=0), width), np.float16)
+        array = np.zeros((len(seconds), max(map(len, heard.values()), default=0), width), np.float16)
         for second, tracks in heard.items():
             array[second, : len(tracks)] = tracks
         return array

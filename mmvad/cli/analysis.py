@@ -54,7 +54,7 @@ def ask(args: Namespace) -> None:
 def watch(args: Namespace) -> int:
     options = console.options_of(args)
     library = mmvad.Library(args.library, **options) if args.library else None
-    analyzer = library.analyzer if library else mmvad.Analyzer(**options)
+    analyzer = library.analyzer if library is not None else mmvad.Analyzer(**options)
     failed = False
     alerts = mmvad.watch(args.paths, analyzer, labels=args.label, webhook=args.webhook, library=library)
     with closing(alerts):

@@ -15,7 +15,7 @@ from mmvad.errors import UsageError
 from mmvad.files import write_whole
 from mmvad.learning import workflows
 from mmvad.learning.datasets import read_examples
-from mmvad.learning.metrics import Evaluation, measure
+from mmvad.learning.metrics import Evaluation
 
 _FIGURE_NAMES = {
     "clip_auc": "Video AUC",
@@ -66,10 +66,8 @@ def train(args: Namespace) -> int:
 
 def evaluate(args: Namespace) -> int:
     analyzer = analyzer_of(args)
-    examples = read_examples(args.data, analyzer.policy, args.videos)
     with console.progress_bar() as bar:
-        outcomes = workflows.outcomes_of(workflows.with_features(examples, analyzer, bar), analyzer)
-    evaluation = measure(outcomes, analyzer.policy, args.false_alarm_rate)
+        evaluation, outcomes = workflows.evaluate(args.data, analyzer, args.videos, args.false_alarm_rate, bar)
     if args.json:
         print(evaluation.to_json())
     else:
@@ -97,7 +95,8 @@ def learn_scene(args: Namespace) -> None:
 def _show_evaluation(evaluation: Evaluation) -> None:
     table = Table("Figure", "Value", "95% interval", "Videos", box=None)
     for name, figure in evaluation.figures.items():
-        table.add_row(_FIGURE_NAMES[name], f"{figure.value:.3f}", f"{figure.low:.3f}-{figure.high:.3f}", str(figure.count))
+        interval = "" if figure.low is None else f"{figure.low:.3f}-{figure.high:.3f}"
+        table.add_row(_FIGURE_NAMES[name], f"{figure.value:.3f}", interval, str(figure.count))
     Console().print(table)
     if wish := evaluation.suggestion:
         print()

@@ -21,6 +21,7 @@ from mmvad.report import Utterance
 log = logging.getLogger(__name__)
 
 _WINDOW_S = 25
+_LIVE_WINDOW_S = 6
 _VOICE = VadOptions(threshold=0.5, min_speech_duration_ms=200, min_silence_duration_ms=600, speech_pad_ms=300)
 _TOKENS_PER_S = 12
 _LEAST_WORD_PROBABILITY = 0.45
@@ -94,9 +95,9 @@ def _sentences(words: Iterable[Any]) -> Iterator[list[Any]]:
 class Listener:
     """Gathers one track's sound into windows for the recogniser, cutting them where nobody speaks."""
 
-    def __init__(self, recogniser: SpeechRecogniser, window_s: float = _WINDOW_S) -> None:
+    def __init__(self, recogniser: SpeechRecogniser, is_live: bool = False) -> None:
         self._recogniser = recogniser
-        self._window_s = window_s
+        self._window_s = _LIVE_WINDOW_S if is_live else _WINDOW_S
         self._samples = np.zeros(0, np.float32)
         self._start_s = 0.0
 

@@ -12,8 +12,6 @@ from mmvad.scan import Scan, Stopwatch
 from mmvad.scoring.descriptions import Matcher
 from mmvad.scoring.events import Candidate
 
-_MOST_EVENTS = 12
-
 
 def run_models(
     candidates: list[Candidate],
@@ -24,11 +22,11 @@ def run_models(
     on_step: Callable[[float], None],
 ) -> tuple[dict[Candidate, lavad.Window], dict[str, Stage]]:
     """A model's first failure ends its stage; the events keep their scores and their written evidence."""
-    chosen = sorted(candidates, key=lambda candidate: -candidate.score)[:_MOST_EVENTS]
-    frame_count = 3 if models.captioner.is_quick else 1
+    most_events, frame_count = (20, 3) if models.captioner.is_quick else (4, 1)
+    chosen = sorted(candidates, key=lambda candidate: -candidate.score)[:most_events]
     windows = {one: lavad.Window(grounder.frame_seconds(one, frame_count) if one.is_seen else [], grounder.heard_notes(one)) for one in chosen}
     stopwatch, stages = Stopwatch(), {}
-    note = f"on the {_MOST_EVENTS} strongest events" if len(candidates) > _MOST_EVENTS else None
+    note = f"on the {most_events} strongest events" if len(candidates) > most_events else None
 
     @contextmanager
     def stage(name: str) -> Iterator[None]:

@@ -15,6 +15,7 @@ def cached_features(analyzer: Analyzer, path: str) -> Features:
         FORMAT_VERSION,
         {role: analyzer.models.identity(role) for role in ("vision", "sound")},
         analyzer.models.vision.precision,
+        *([analyzer.scene.digest] if analyzer.scene else []),
         options.speech and options.speech_model,
         options.thorough or [(one.name, one.descriptions, one.look_alikes) for one in analyzer.policy.labels],
         options.thorough or prompt("everyday.txt"),

@@ -19,8 +19,8 @@ _WORST = 10
 
 class Figure(BaseModel):
     value: float
-    low: float
-    high: float
+    low: float | None = None
+    high: float | None = None
     """With `low`, a 95% interval from resampling groups."""
     count: int
 

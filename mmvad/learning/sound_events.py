@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import librosa
 import numpy as np
@@ -19,6 +19,8 @@ from mmvad.media.tracks import SAMPLE_RATE, SOUND_CHUNK_S
 NAMES = ("gunshot", "explosion", "siren", "breaking glass", "crying")
 
 _BANGS = [NAMES.index("gunshot"), NAMES.index("explosion")]
+# In logits, so that one threshold gives each sound about the same rate of false alarms.
+_EAGERNESS = {"gunshot": 0.7, "explosion": -0.4, "breaking glass": 1.4}
 _EMBEDDING_WIDTH = 256
 _CHUNK = SOUND_CHUNK_S * SAMPLE_RATE
 
@@ -37,6 +39,9 @@ class Seconds:
     targets: np.ndarray
     """1, 0, or NaN where an event is only fading."""
     folds: np.ndarray
+
+    def __add__(self, other: "Seconds") -> "Seconds":
+        return Seconds(*map(np.concatenate, zip(astuple(self), astuple(other), strict=True)))
 
 
 def mixtures(recordings: Iterable[Recording], harmless: list[Recording], encoder: WhisperSounds, seed: int) -> Seconds:
@@ -60,7 +65,7 @@ def mixtures(recordings: Iterable[Recording], harmless: list[Recording], encoder
             sounding = level > 0.02 * level.max()
             targets[np.ix_(sounding, _BANGS if column in _BANGS else [column])] = np.nan
             loud = level > 0.6 * level.max()
-            if column in _BANGS:  # A bang is its onset; the rumble after it sounds like thunder.
+            if recording.name == "explosion":  # A blast is its onset; the rumble after it sounds like thunder.
                 loud &= level > 1.5 * np.r_[0, level[:-1]]
             targets[loud, column] = 1
         keep = is_audible(seconds)
@@ -84,6 +89,24 @@ def synthetic_sounds(count: int, folds: int, seed: int) -> list[Recording]:
             samples = samples * (time_s * random.uniform(0.5, 4) % 1 < random.uniform(0.1, 0.7))
         recordings.append(Recording(samples.astype(np.float32), None, index % folds))
     return recordings
+
+
+def as_burst(recording: Recording, random: np.random.Generator) -> Recording:
+    """The recording's loudest moment several times over, in a room: real gunfire is rarely one dry shot."""
+    start = max(0, int(np.abs(recording.samples).argmax()) - SAMPLE_RATE // 30)
+    shot = recording.samples[start : start + 2 * SAMPLE_RATE]
+    shot = shot * np.exp(-np.arange(len(shot)) / (SAMPLE_RATE * random.uniform(0.08, 1.0)))
+    times = np.cumsum(np.exp(random.uniform(np.log(0.08), np.log(1.2))) * random.uniform(0.7, 1.3, random.integers(1, 14)))
+    onsets = np.zeros(_CHUNK)
+    places = (times[times < SOUND_CHUNK_S - 0.3] * SAMPLE_RATE).astype(int)
+    onsets[places] = random.uniform(0.6, 1, len(places))
+    room = random.normal(size=SAMPLE_RATE) * np.exp(-np.arange(SAMPLE_RATE) / (SAMPLE_RATE * random.uniform(0.02, 0.25)))
+    room *= random.uniform(0, 1.5) / np.linalg.norm(room)
+    room[0] = 1
+    samples = signal.fftconvolve(signal.fftconvolve(onsets, shot), room)[:_CHUNK]
+    # Microphones and their automatic gain squash a bang.
+    samples = np.tanh(samples / max(np.abs(samples).max(), 1e-6) * random.uniform(1, 6))
+    return Recording(samples.astype(np.float32), recording.name, recording.fold)
 
 
 def fit_projection(seconds: Seconds) -> dict[str, np.ndarray]:
@@ -112,7 +135,8 @@ def fit_classifier(embeddings: np.ndarray, targets: np.ndarray, seed: int) -> di
         loss.backward()
         optimiser.step()
         schedule.step()
-    weights = {"hidden": hidden.weight.T, "hidden_bias": hidden.bias, "output": output.weight.T, "output_bias": output.bias}
+    bias = output.bias + torch.tensor([_EAGERNESS.get(name, 0.0) for name in NAMES])
+    weights = {"hidden": hidden.weight.T, "hidden_bias": hidden.bias, "output": output.weight.T, "output_bias": bias}
     return {name: value.detach().numpy().copy() for name, value in weights.items()}
 
 

@@ -1,8 +1,10 @@
 """Train a head on labelled videos, and measure an analyzer against them."""
 
+import copy
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count
+from pathlib import Path
 
 from sklearn.metrics import roc_auc_score
 
@@ -12,7 +14,11 @@ from mmvad.features import Features
 from mmvad.judgement import error_report
 from mmvad.learning.examples import Example
 from mmvad.learning.feature_cache import cached_features
-from mmvad.learning.metrics import Outcome
+from mmvad.learning.metrics import Evaluation, Figure, Outcome, measure
+from mmvad.learning.regions import region_criteria
+from mmvad.learning.scenes import learn_scene
+from mmvad.learning.frame_folders import read_cameras
+from mmvad.learning.datasets import read_examples
 from mmvad.scan import Scan
 from mmvad.scoring.head import Head
 
@@ -80,3 +86,23 @@ def train(labelled: Iterable[Labelled], analyzer: Analyzer, seed: int = 0, progr
     truth = [bool(usable[index][0].labels) for index in judged]
     before = [scorer.score(usable[index][1]).fused.max() for index in judged]
     return Training(head, len(usable), skipped, roc_auc_score(truth, peaks[judged]), roc_auc_score(truth, before))
+
+
+def evaluate(
+    data: str, analyzer: Analyzer, videos: str | None = None, false_alarm_rate: float = 0.05, progress: Progress = no_progress
+) -> tuple[Evaluation, list[Outcome]]:
+    """A one-camera benchmark's scene is learned from its own training videos, unless the analyzer has one."""
+    labelled: list[Labelled] = []
+    for camera in (cameras := read_cameras(Path(data))):
+        own = copy.copy(analyzer)
+        own.scene = analyzer.scene or learn_scene(camera.normal, analyzer, progress=progress)
+        labelled += with_features(camera.tests, own, progress)
+    masked: list[tuple[str, Features]] = []
+    outcomes = []
+    for example, features in labelled if cameras else with_features(read_examples(data, analyzer.policy, videos), analyzer, progress):
+        outcomes += outcomes_of([(example, features)], analyzer)
+        if example.masks and isinstance(features, Features) and features.departures:
+            masked.append((example.masks, features))
+    evaluation = measure(outcomes, analyzer.policy, false_alarm_rate)
+    evaluation.figures |= {name: Figure(value=value, count=len(masked)) for name, value in region_criteria(masked).items()}
+    return evaluation, outcomes

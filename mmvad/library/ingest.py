@@ -1,5 +1,6 @@
 """Bring files into a library, doing only the work that is not already stored."""
 
+import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -105,10 +106,11 @@ class Ingest:
         stale = self._store.rows("SELECT id FROM videos WHERE judged_with NOT IN ('', ?)", records.judged_with(analyzer))
         for done, [video] in enumerate(stale):
             progress("re-scoring", done / len(stale))
-            sql = "SELECT report, features, explained FROM reports JOIN features USING (video_id) JOIN videos ON id = video_id WHERE id = ?"
-            for report, features, explained in self._store.rows(sql, video):
+            sql = "SELECT report, features, explained, extra_labels FROM reports JOIN features USING (video_id) JOIN videos ON id = video_id WHERE id = ?"
+            for report, features, explained, extra_labels in self._store.rows(sql, video):
                 before = Report.from_json(report)
-                judgement = analyzer.judge(before.source, Scan(Features.from_bytes(features), []))
+                own_policy = analyzer.policy.with_labels(json.loads(extra_labels))
+                judgement = analyzer.judge(before.source, Scan(Features.from_bytes(features), []), own_policy)
                 verdicts = records.verdicts_of(judgement, analyzer)
                 _keep_captions(before, verdicts.report)
                 verdicts.explained |= bool(explained)

@@ -1,31 +1,41 @@
 """The library's public face."""
 
 import json
+import math
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from mmvad.analyzer import Analyzer, Progress, no_progress
 from mmvad.errors import LibraryError, MediaError, UsageError
+from mmvad.explain.questions import answer
 from mmvad.features import Features
 from mmvad.files import replacing, write_whole
+from mmvad.judgement import Judgement
 from mmvad.learning.examples import Example
 from mmvad.library import decisions, records
 from mmvad.library.decisions import Decision
 from mmvad.library.export import export
 from mmvad.library.filters import Filters
 from mmvad.library.ingest import Added, Ingest
+from mmvad.library.records import File
 from mmvad.library.search import Searcher
 from mmvad.library.store import Store
 from mmvad.media.container import find_media
+from mmvad.media.picture import from_jpeg
+from mmvad.media.process import write_copy
 from mmvad.options import Options, PathLike
 from mmvad.policy import Policy
-from mmvad.report import Hit, Report, Verdict
+from mmvad.report import Answer, Hit, Report, Verdict
+from mmvad.scan import Scan
 
 _ENCODERS = ("vision_model", "sound_model")
 
@@ -41,6 +51,14 @@ class Video:
     summary: str
     decision: str | None
     """The action of the decision that stands."""
+
+
+@dataclass(frozen=True)
+class _Thumbnails:
+    jpeg_of: Callable[[int], bytes | None]
+
+    def __getitem__(self, number: int) -> np.ndarray:
+        return from_jpeg(self.jpeg_of(number) or b"")
 
 
 class Library:
@@ -98,30 +116,25 @@ class Library:
         self._searcher.sounds.maintain()
 
     def take(
-        self, path: PathLike, labels: Iterable[str] = (), progress: Progress = no_progress, name: str | None = None
+        self, path: PathLike, labels: Iterable[str] = (), progress: Progress = no_progress
     ) -> Iterator[tuple[Video, Report]]:
         """Keeps a copy of an upload, and analyses it: yields the verdict first, then the explained report."""
         self._remember()
-        analyzer = self.analyzer.with_policy(self.analyzer.policy.with_labels(labels))
-        ingest = self._ingest(analyzer)
-        file = ingest.identify(os.fspath(path))
-        kept = self.folder / "media" / file.content[-16:] / Path(name or path).name
-        if file.stamp and not kept.exists():
-            with replacing(kept) as unfinished:
-                shutil.copyfile(path, unfinished)
-        file = replace(file, path=str(kept), stamp="")
+        analyzer, ingest = self.analyzer, self._ingest()
+        policy = analyzer.policy.with_labels(labels)
+        file = self._copied_in(ingest.identify(os.fspath(path)), Path(path).name)
         video = ingest.finished(file)
-        if video and self._store.value("SELECT judged_with FROM videos WHERE id = ?", video) == records.judged_with(analyzer):
+        if video and policy == analyzer.policy and self.report(video).policy == policy.digest:
             yield self._video_and_report(ingest.known(video, file).video_id)
             return
         try:
-            judgement = analyzer.judge(file.path, analyzer.scan(path, progress=progress))
+            judgement = analyzer.judge(file.path, analyzer.scan(path, policy, progress), policy)
         except MediaError as error:
             yield self._video_and_report(ingest.save(records.failure(file, error)).video_id)
             return
         except BaseException:
             if not self._store.value("SELECT 1 FROM videos WHERE content = ?", file.content):
-                shutil.rmtree(kept.parent, ignore_errors=True)
+                shutil.rmtree(Path(file.path).parent, ignore_errors=True)
             raise
         video = ingest.save(records.record_of(file, judgement, analyzer)).video_id
         yield self._video_and_report(video)
@@ -130,6 +143,15 @@ class Library:
             with self._store.writing() as db:
                 records.write_verdicts(db, video, records.verdicts_of(judgement, analyzer))
             yield self._video_and_report(video)
+
+    def keep(self, name: str, write: Callable[[Path], None], judgement: Judgement) -> Video:
+        """Stores footage that has been judged already, such as part of a stream. `write` makes its file."""
+        self._remember()
+        ingest = self._ingest()
+        with tempfile.TemporaryDirectory(dir=self.folder) as folder:
+            write(Path(folder) / "clip.mp4")
+            file = self._copied_in(ingest.identify(f"{folder}/clip.mp4"), name)
+        return self.video(ingest.save(records.record_of(file, judgement, self.analyzer)).video_id)
 
     def remove(self, video: int | PathLike) -> int:
         """Removes a video (or a folder's videos) with all that was stored about it. Returns how many."""
@@ -216,6 +238,20 @@ class Library:
         sql = "SELECT jpeg FROM thumbnails WHERE video_id = ? AND time_s <= ? ORDER BY time_s DESC LIMIT 1"
         return self._store.value(sql, video, time_s + 1e-3)
 
+    def ask(self, video: int | PathLike, question: str) -> Answer:
+        """Answers from what is stored, so the footage need not be there."""
+        found, features = self.video(video), self.features(video)
+        frames = _Thumbnails(lambda number: self.thumbnail(found.id, int(np.argmax(features.frame == number))))
+        return answer(question, self.analyzer.judge(found.source, Scan(features, frames)))
+
+    def write_clip(
+        self, video: int | PathLike, out: PathLike, start_s: float = 0, end_s: float = math.inf, blur: bool = False
+    ) -> None:
+        """An H.264 MP4 of the video, or of a stretch of it. A blurred one has no sound."""
+        if not (path := self.file(video)):
+            raise LibraryError("The footage is no longer where it was indexed; index it again from where it is now.")
+        write_copy(path, Path(out), start_s, end_s, blur)
+
     def file(self, video: int | PathLike) -> str | None:
         """A path at which the footage still lies."""
         paths = self._store.rows("SELECT path FROM sources WHERE video_id = ?", self.video(video).id)
@@ -266,8 +302,15 @@ class Library:
         export(((one.id, self.report(one.id), decisions.standing(self._store, one.id)) for one in videos), Path(out), format)
         return len(videos)
 
-    def _ingest(self, analyzer: Analyzer | None = None) -> Ingest:
-        return Ingest(self._store, self._searcher.pictures, analyzer or self.analyzer)
+    def _ingest(self) -> Ingest:
+        return Ingest(self._store, self._searcher.pictures, self.analyzer)
+
+    def _copied_in(self, file: File, name: str) -> File:
+        kept = self.folder / "media" / file.content[-16:] / name
+        if file.stamp and not kept.exists():
+            with replacing(kept) as unfinished:
+                shutil.copyfile(file.path, unfinished)
+        return replace(file, path=str(kept), stamp="")
 
     def _remember(self) -> None:
         analyzer = self.analyzer

@@ -1,5 +1,6 @@
 """Everything that the library keeps about one video: made anywhere, written in one transaction."""
 
+import json
 import os
 import sqlite3
 from dataclasses import dataclass, field
@@ -60,6 +61,8 @@ class Verdicts:
     marks: list[Mark] = field(default_factory=list)
     judged_with: str = ""
     explained: bool = False
+    extra_labels: list[str] = field(default_factory=list)
+    """Those typed for this video alone."""
 
 
 @dataclass
@@ -130,13 +133,15 @@ def verdicts_of(judgement: Judgement, analyzer: Analyzer) -> Verdicts:
     logits = logit(scores.fused.clip(1e-4, 0.9999))
     for row, label in enumerate(scores.policy.labels):
         # Where another label fits better, this one counts for less.
-        track = expit(2 * logits[row] - logits.max(axis=0)) * (scores.context[row] == NO_CONTEXT)
+        behind = scores.fit.max(axis=0) - scores.fit[row]
+        track = expit(np.minimum(logits[row], 2.5) - 2 * behind) * (scores.context[row] == NO_CONTEXT)
         for start, stop in stretches(track, Thresholds.at(scores.policy.sensitivity)):
             if not any(one.name == label.key and one.start_s < stop and one.end_s > start for one in marks):
                 why = f"Scores for {label.name}, within an event of another label."
                 marks.append(Mark("label", label.key, start, features.end_of(stop - 1), float(track[start:stop].max()), why))
     explained = not judgement.candidates or report.stages["llm"].status == report.stages["captions"].status == "ran"
-    return Verdicts(report, marks, judged_with(analyzer), explained)
+    extra_labels = [label.name for label in judgement.scorer.policy.labels[len(analyzer.policy.labels) :]]
+    return Verdicts(report, marks, judged_with(analyzer), explained, extra_labels)
 
 
 def write(db: sqlite3.Connection, record: Record) -> int:
@@ -167,8 +172,8 @@ def write_verdicts(db: sqlite3.Connection, video: int, verdicts: Verdicts) -> No
     summary = report.error or report.summary
     if db.execute(
         """UPDATE videos SET verdict = ?, score = ?, urgency = ?, duration_s = ?, summary = ?, judged_with = ?,
-        explained = ? WHERE id = ?""",
-        (report.verdict, report.score, urgency, report.duration_s, summary, verdicts.judged_with, verdicts.explained, video),
+        explained = ?, extra_labels = ? WHERE id = ?""",
+        (report.verdict, report.score, urgency, report.duration_s, summary, verdicts.judged_with, verdicts.explained, json.dumps(verdicts.extra_labels), video),
     ).rowcount:
         db.execute("INSERT OR REPLACE INTO reports VALUES (?, ?)", (video, report.to_json()))
         db.execute("DELETE FROM marks WHERE video_id = ?", (video,))

@@ -17,6 +17,8 @@ from mmvad.library.store import Store
 from mmvad.library.vectors import Neighbours, Vectors
 from mmvad.report import Hit
 from mmvad.scoring.queries import checked, is_same_name, label_mentioned, label_named, subject_of
+from mmvad.scoring.rarity import rarity
+from mmvad.scoring.scorer import UNUSUAL
 
 MATCH = 0.5
 
@@ -78,9 +80,7 @@ class Searcher:
 
     def unusual(self, k: int, filters: Filters) -> list[Hit]:
         """What departs from a learned scene, and what is least like the library's other videos."""
-        from mmvad.scoring.rarity import rarity
-
-        hits = self._marked({"unusual"}, k, filters)
+        hits = self._marked({UNUSUAL.name}, k, filters)
         sample = self.pictures.sample(20_000)
         if sample.rows:
             scores = rarity(sample.vectors, np.array([row["video_id"] for row in sample.rows]))

@@ -19,7 +19,7 @@ CREATE TABLE settings (name TEXT PRIMARY KEY, value NOT NULL);
 CREATE TABLE videos (
     id INTEGER PRIMARY KEY AUTOINCREMENT, content TEXT UNIQUE NOT NULL, source BLOB NOT NULL, added_at TEXT NOT NULL,
     verdict TEXT, score REAL, urgency REAL, duration_s REAL, summary TEXT, judged_with TEXT, scanned_with TEXT,
-    explained INTEGER, decision TEXT
+    explained INTEGER, decision TEXT, extra_labels TEXT NOT NULL DEFAULT '[]'
 );
 CREATE INDEX videos_by_urgency ON videos (urgency DESC, id);
 CREATE TABLE sources (path BLOB PRIMARY KEY, {_OF_VIDEO}, stamp TEXT);

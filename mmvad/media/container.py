@@ -10,6 +10,8 @@ from typing import NoReturn
 
 import av
 from av.container import InputContainer
+from av.stream import Disposition, Stream
+from av.video.stream import VideoStream
 
 from mmvad.errors import MediaError
 
@@ -90,6 +92,16 @@ def open_media(path: str) -> Iterator[InputContainer]:
             if len(container.streams) > MAX_STREAMS:
                 raise MediaError(f"The file has more than {MAX_STREAMS} tracks; export the ones that matter.")
             yield container
+
+
+def main_video(container: InputContainer) -> VideoStream | None:
+    """The first video track that can be decoded; cover art only where there is no other."""
+    decodable = [stream for stream in container.streams.video if stream.codec_context]
+    return min(decodable, key=is_cover_art, default=None)
+
+
+def is_cover_art(stream: Stream) -> bool:
+    return bool(stream.disposition & Disposition.attached_pic)
 
 
 def _refuse_other_files(*_: object) -> NoReturn:

@@ -6,17 +6,28 @@ from typing import Any
 
 import av
 from av.container import InputContainer
-from av.stream import Disposition
 
 from mmvad.errors import MediaError
-from mmvad.media.container import open_media
-from mmvad.media.tracks import Picture, PictureTrack, Sound, SoundTrack
+from mmvad.media.container import is_cover_art, main_video, open_media
+from mmvad.media.streams import in_real_time, is_file, open_stream
+from mmvad.media.tracks import SOUND_CHUNK_S, Picture, PictureTrack, Sound, SoundTrack
 from mmvad.report import Gap
 
+MAX_DURATION_S = 24 * 3600
+
+_LIVE_SOUND_CHUNK_S = 2
 # These formats' lengths are guesses from the bit rate or from timestamps that may jump.
 _GUESSED_LENGTH = ("mp3", "aac", "ac3", "eac3", "amr", "mpeg", "mpegts", "mpegvideo", "ivf", "gif", "apng")
 _LENGTH_SLACK_S = 0.5
 _PADDING_BYTES = 4
+
+
+@dataclass(frozen=True)
+class Request:
+    source: str
+    live: bool = False
+    cells: bool = False
+    reel: bool = False
 
 
 @dataclass(frozen=True)
@@ -38,37 +49,41 @@ class Finished:
 Item = Opened | Picture | Sound | Finished
 
 
-def decode(path: str) -> Iterator[Item]:
-    with open_media(path) as container:
+def decode(request: Request) -> Iterator[Item]:
+    with (open_stream if request.live else open_media)(request.source) as container:
         yield Opened(container.duration / av.time_base if container.duration else None)
-        yield from _Pass(container).run()
+        yield from _Pass(container, request).run()
 
 
 class _Pass:
-    def __init__(self, container: InputContainer) -> None:
+    def __init__(self, container: InputContainer, request: Request) -> None:
         self._container = container
+        self._request = request
         self._origin_s = (container.start_time or 0) / av.time_base
         self._tracks: dict[int, Any] = {}
         self._skipped: list[str] = []
         self._gaps: list[Gap] = []
         self._other_end_s = 0.0
 
-        videos = [stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic]
-        videos = videos or list(container.streams.video)
-        if not videos and not container.streams.audio:
+        if not container.streams.video and not container.streams.audio:
             raise MediaError("The file has no picture or sound track; check that it is the right file.")
-        for stream in (*videos, *container.streams.audio):
+        main = main_video(container)
+        for stream in (*container.streams.video, *container.streams.audio):
             if stream.codec_context is None:
                 self._skipped.append(f"{stream.type} track {stream.index} uses a codec that cannot be decoded")
             elif isinstance(stream, av.AudioStream):
-                self._tracks[stream.index] = SoundTrack(stream, self._origin_s)
-            elif any(track.kind == "picture" for track in self._tracks.values()):
+                chunk_s = _LIVE_SOUND_CHUNK_S if request.live else SOUND_CHUNK_S
+                self._tracks[stream.index] = SoundTrack(container, stream, chunk_s)
+            elif main and stream.index == main.index:
+                self._tracks[stream.index] = PictureTrack(container, main, request.cells, request.reel)
+            elif not is_cover_art(stream):
                 self._skipped.append(f"video track {stream.index} is an extra one, and only the first is examined")
-            else:
-                self._tracks[stream.index] = PictureTrack(stream, self._origin_s)
 
     def run(self) -> Iterator[Item]:
-        for packet in self._packets():
+        packets, source = self._packets(), self._request.source
+        if self._request.live:
+            packets = in_real_time(packets, arrives_early=is_file(source) or self._container.format.name == "hls")
+        for packet in packets:
             if packet.stream.index in self._tracks:
                 yield from self._decode(packet.stream, packet)
             elif packet.pts is not None and packet.time_base:
@@ -104,6 +119,8 @@ class _Pass:
             for frame in stream.decode(packet):
                 frame.time_base = stream.time_base
                 yield from track.add(frame)
+                if track.clock.end_s > MAX_DURATION_S and not self._request.live:
+                    raise MediaError(f"The file is longer than {MAX_DURATION_S // 3600} hours; split it into parts.")
                 if frame.is_corrupt or (packet is not None and packet.is_corrupt):
                     self._note_damage(track.kind, track.clock.end_s)
         except av.FFmpegError:
@@ -128,7 +145,7 @@ class _Pass:
         claims = [("file", max(end_s, self._other_end_s), (self._container.duration or 0) / av.time_base)]
         for index, track in self._tracks.items():
             stream = self._container.streams[index]
-            if stream.disposition & Disposition.attached_pic:
+            if is_cover_art(stream):
                 continue
             if not track.clock.end_s:
                 self._gaps.append(Gap(start_s=0, end_s=end_s, reason=f"the {track.kind} could not be decoded"))

@@ -4,6 +4,7 @@ import os
 import tempfile
 import threading
 import weakref
+from collections import deque
 from typing import Protocol
 
 import numpy as np
@@ -40,3 +41,20 @@ class FrameStore:
         with self._seeking:
             self._file.seek(self._offsets[index])
             return from_jpeg(self._file.read(self._offsets[index + 1] - self._offsets[index]))
+
+    def snapshot(self) -> Frames:
+        return self
+
+
+class RecentFrames:
+    """The last few images of a stream, numbered as a `FrameStore` numbers them."""
+
+    def __init__(self, count: int) -> None:
+        self._images: deque[tuple[int, np.ndarray]] = deque(maxlen=count)
+
+    def add(self, image: np.ndarray) -> int:
+        self._images.append((self._images[-1][0] + 1 if self._images else 0, image))
+        return self._images[-1][0]
+
+    def snapshot(self) -> Frames:
+        return dict(self._images)

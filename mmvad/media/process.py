@@ -1,6 +1,7 @@
 """Decode in a child process: it overlaps with inference, and a decoder that hangs or crashes costs one file."""
 
 import atexit
+import math
 import os
 import pickle
 import queue
@@ -8,18 +9,22 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Generator
-from typing import IO
+from collections.abc import Callable, Generator, Iterable
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
 
 import av
 import cv2
 
-from mmvad.errors import MediaError
+from mmvad.errors import MediaError, MmvadError
 from mmvad.media.container import check_file
-from mmvad.media.decoder import Finished, Item, decode
+from mmvad.media.decoder import Finished, Item, Request, decode
+from mmvad.media.streams import is_file
 
 STALL_LIMIT_S = 120.0
 
+_COPY_LIMIT_S = 1800.0
 _READ_AHEAD = 16
 
 
@@ -44,14 +49,14 @@ class _Child:
         except (EOFError, pickle.UnpicklingError):
             self._items.put(MediaError("The decoder crashed on this file; export it again as MP4."))
 
-    def start(self, path: str) -> None:
+    def start(self, job: Callable[[], Iterable[Item]]) -> None:
         assert self.process.stdin
-        pickle.dump(path, self.process.stdin)
+        pickle.dump(job, self.process.stdin)
         self.process.stdin.flush()
 
-    def next(self) -> Item:
+    def next(self, limit_s: float) -> Item:
         try:
-            item = self._items.get(timeout=STALL_LIMIT_S)
+            item = self._items.get(timeout=limit_s)
         except queue.Empty:
             raise MediaError("The decoder hung on this file; export it again as MP4.") from None
         if isinstance(item, MediaError):
@@ -70,13 +75,32 @@ class _Child:
 _idle: queue.SimpleQueue[_Child] = queue.SimpleQueue()
 
 
-def read_media(path: str) -> Generator[Item]:
-    """`decode(path)`, run in a child process that is kept for the next file."""
-    check_file(path)
+def read_media(source: str, **request: bool) -> Generator[Item]:
+    """`decode`, run in a child process that is kept for the next file."""
+    if is_file(source) or not request.get("live"):
+        check_file(source)
+        source = os.path.abspath(source)  # noqa: PTH100
+    yield from _in_child(partial(decode, Request(source, **request)), STALL_LIMIT_S)
+
+
+def write_copy(source: str, out: Path, start_s: float = 0, end_s: float = math.inf, blur: bool = False) -> None:
+    """`transcode`, run in a child process."""
+    job = partial(_transcode, os.path.abspath(source), out.absolute(), start_s, end_s, blur)  # noqa: PTH100
+    list(_in_child(job, _COPY_LIMIT_S))
+
+
+def _transcode(*arguments: Any) -> list[Item]:
+    from mmvad.media.writing import transcode
+
+    transcode(*arguments)
+    return [Finished(0, 0, [])]
+
+
+def _in_child(job: Callable[[], Iterable[Item]], limit_s: float) -> Generator[Item]:
     child = _take_idle() or _Child()
     try:
-        child.start(os.path.abspath(path))  # noqa: PTH100
-        while not isinstance(item := child.next(), Finished):
+        child.start(job)
+        while not isinstance(item := child.next(limit_s), Finished):
             yield item
     except BaseException:
         child.stop()
@@ -101,7 +125,7 @@ def _stop_idle() -> None:
 
 
 def serve() -> None:
-    """The child's loop: paths in, items out, until the parent goes away."""
+    """The child's loop: jobs in, items out, until the parent goes away."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     cv2.setNumThreads(1)
     av.logging.set_level(av.logging.ERROR)
@@ -113,7 +137,7 @@ def serve() -> None:
 
     while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
         try:
-            for item in decode(pickle.load(sys.stdin.buffer)):
+            for item in pickle.load(sys.stdin.buffer)():
                 send(item)
-        except MediaError as error:
-            send(error)
+        except MmvadError as error:
+            send(MediaError(str(error)))

@@ -22,7 +22,6 @@ class Pace:
     """While the shot goes on and nothing is suspect, the longest wait between looks."""
     every_second_above: float = 0.0
     crop_above: float = -1.5
-    shortest_stride_s: int = 1
 
 
 DENSE = Pace(calm_stride_s=1, every_second_above=-np.inf, crop_above=-np.inf)
@@ -47,27 +46,25 @@ class Sampler:
         self._last_whole: Picture | None = None
         self._passed_over: Picture | None = None
 
-    def offer(self, picture: Picture) -> list[Look]:
+    def offer(self, picture: Picture, urgent: bool = False) -> list[Look]:
         """The looks that this picture leads to, in order of time."""
         last = self._last
         if last and _changed_share(last.picture, picture) == 0:
             self._passed_over = None
             return []
-        if last and not self._is_due(last, picture):
+        if last and not urgent and not self._is_due(last, picture):
             self._passed_over = picture
             return []
         look = self._look(picture)
         looks = [look]
         # What is suspect now may have begun in the second that was passed over.
-        if self._passed_over and look.suspicion > self.pace.every_second_above and self.pace.shortest_stride_s == 1:
+        if self._passed_over and look.suspicion > self.pace.every_second_above:
             looks.insert(0, self._look(self._passed_over, in_order=False))
         self._last, self._passed_over = look, None
         return looks
 
     def _is_due(self, last: Look, picture: Picture) -> bool:
         waited_s = picture.second - last.picture.second
-        if waited_s < self.pace.shortest_stride_s:
-            return False
         return (
             waited_s >= self.pace.calm_stride_s
             or last.suspicion > self.pace.every_second_above

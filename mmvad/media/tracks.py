@@ -1,24 +1,24 @@
 """Cut decoded frames into what the encoders take: one picture a second, and chunks of 16 kHz sound."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import av
 import numpy as np
 from av import AudioFrame, VideoFrame
 from av.audio.stream import AudioStream
+from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from mmvad.errors import MediaError
-from mmvad.media import motion
-from mmvad.media.picture import Box, Renderer, content_box, crop, resize
+from mmvad.media import cells, motion
+from mmvad.media.picture import Box, Renderer, content_box, crop, resize, to_jpeg
 
 SAMPLE_RATE = 16_000
 SOUND_CHUNK_S = 5
 # A last second shorter than this counts as part of the one before.
 SLIVER_S = 0.2
 MAX_PIXELS = 120_000_000
-MAX_DURATION_S = 24 * 3600
 
 _PICTURE_PIXELS = 854 * 480
 _THUMBNAIL_SIDE = 64
@@ -37,6 +37,13 @@ class Picture:
     motion: np.ndarray
     pulse: np.ndarray
     """The brightness of a 4 by 4 grid at each tick. It survives re-encoding, and no two recordings share it."""
+    cells: list[np.ndarray]
+    reel: list[tuple[float, bytes]]
+    """Every tick as a JPEG, from which a stream's events are saved."""
+
+    def shifted(self, seconds: int) -> "Picture":
+        reel = [(time_s + seconds, jpeg) for time_s, jpeg in self.reel]
+        return replace(self, second=self.second + seconds, time_s=self.time_s + seconds, reel=reel)
 
 
 @dataclass(frozen=True)
@@ -47,17 +54,28 @@ class Sound:
     second: int
     samples: np.ndarray
 
+    def shifted(self, seconds: int) -> "Sound":
+        return replace(self, second=self.second + seconds)
 
-class _Clock:
+
+class Clock:
     """A track's times from the start of the file. They never run backwards, and stand in for missing timestamps."""
 
-    def __init__(self, origin_s: float) -> None:
-        self._offset_s = -origin_s
+    def __init__(self, container: InputContainer, stream: VideoStream | AudioStream) -> None:
+        rate = float(stream.guessed_rate or 0) if isinstance(stream, VideoStream) else 0
+        self._frame_s = 1 / rate if 0 < rate < 1000 else 1 / 25
+        self._offset_s = -(container.start_time or 0) / av.time_base
         self._stamp_s = -np.inf
         self._time_s = 0.0
         self.end_s = 0.0
 
-    def place(self, stamp_s: float | None, length_s: float) -> float:
+    def place(self, frame: VideoFrame | AudioFrame) -> float:
+        if isinstance(frame, AudioFrame):
+            length_s = frame.samples / frame.sample_rate
+        else:
+            length_s = float(frame.duration * frame.time_base) if frame.duration and frame.time_base else 0.0
+            length_s = length_s if length_s > 1e-3 else self._frame_s
+        stamp_s = frame.time if frame.time_base else None
         if stamp_s is None or abs(stamp_s - self._stamp_s) < 1e-4:
             self._time_s = self.end_s
         else:
@@ -66,8 +84,6 @@ class _Clock:
             self._time_s = max(stamp_s + self._offset_s, self._time_s)
         self._stamp_s = self._stamp_s if stamp_s is None else stamp_s
         self.end_s = self._time_s + length_s
-        if self.end_s > MAX_DURATION_S:
-            raise MediaError(f"The file is longer than {MAX_DURATION_S // 3600} hours; split it into parts.")
         return self._time_s
 
 
@@ -92,15 +108,16 @@ def _pulse(samples: list[_Sample], content: Box) -> np.ndarray:
 class PictureTrack:
     kind = "picture"
 
-    def __init__(self, stream: VideoStream, origin_s: float) -> None:
+    def __init__(self, container: InputContainer, stream: VideoStream, with_cells: bool, with_reel: bool) -> None:
         if stream.width * stream.height > MAX_PIXELS:
             raise MediaError(f"The picture has more than {MAX_PIXELS // 10**6} megapixels; make it smaller.")
         stream.thread_type = "AUTO"
         stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
         pixel_aspect = float(stream.sample_aspect_ratio or 1)
-        rate = float(stream.guessed_rate or 0)
-        self.clock = _Clock(origin_s)
-        self._frame_s = 1 / rate if 0 < rate < 1000 else 1 / 25
+        self.clock = Clock(container, stream)
+        self._with_reel = with_reel
+        self._render_detail = Renderer(pixel_aspect, cells.PIXELS, grey=True)
+        self._cell_tracker = cells.CellTracker() if with_cells else None
         self._render = Renderer(pixel_aspect, _PICTURE_PIXELS)
         self._render_grey = Renderer(pixel_aspect, motion.PIXELS, grey=True)
         self._tracker = motion.MotionTracker()
@@ -109,8 +126,7 @@ class PictureTrack:
         self._shown: np.ndarray | None = None
 
     def add(self, frame: VideoFrame) -> Iterator[Picture]:
-        length_s = float(frame.duration * frame.time_base) if frame.duration and frame.time_base else 0.0
-        time_s = self.clock.place(frame.time, length_s if length_s > 1e-3 else self._frame_s)
+        time_s = self.clock.place(frame)
         tick = int(time_s * motion.FRAMES_PER_S + 1e-6)
         if tick == self._tick:
             return
@@ -141,7 +157,14 @@ class PictureTrack:
             region=motion.busiest_region([sample.step for sample in shot if sample.step], content),
             motion=motion.summarise([sample.step for sample in samples if sample.step]),
             pulse=_pulse(samples, content),
+            cells=self._cells(samples),
+            reel=[(one.time_s, to_jpeg(self._render(one.frame), 75)) for one in samples if self._with_reel],
         )
+
+    def _cells(self, samples: list[_Sample]) -> list[np.ndarray]:
+        tracker = self._cell_tracker
+        steps = (tracker.step(self._render_detail(one.frame), one.time_s) for one in samples) if tracker else ()
+        return [step for step in steps if step is not None]
 
     def _newest_looking_shot(self, samples: list[_Sample]) -> list[_Sample]:
         """Of the shots in this second, the one least like what was already shown: a brief insert is not lost."""
@@ -160,8 +183,9 @@ class PictureTrack:
 class SoundTrack:
     kind = "sound"
 
-    def __init__(self, stream: AudioStream, origin_s: float) -> None:
-        self.clock = _Clock(origin_s)
+    def __init__(self, container: InputContainer, stream: AudioStream, chunk_s: int = SOUND_CHUNK_S) -> None:
+        self.clock = Clock(container, stream)
+        self._chunk_s = chunk_s
         self._index = stream.index
         self._resampler: av.AudioResampler | None = None
         self._layout: tuple[str, str, int] | None = None
@@ -170,12 +194,12 @@ class SoundTrack:
         self._held = 0
 
     def add(self, frame: AudioFrame) -> Iterator[Sound]:
-        time_s = self.clock.place(frame.time, frame.samples / frame.sample_rate)
+        time_s = self.clock.place(frame)
         layout = (frame.format.name, frame.layout.name, frame.sample_rate)
         if self._resampler is None or layout != self._layout:
             self._resampler, self._layout = av.AudioResampler("s16", "mono", SAMPLE_RATE), layout
         missing = round((time_s - self._second) * SAMPLE_RATE) - self._held
-        if missing > SOUND_CHUNK_S * SAMPLE_RATE:
+        if missing > self._chunk_s * SAMPLE_RATE:
             yield from self.flush()
             self._second, missing = int(time_s), round(time_s % 1 * SAMPLE_RATE)
         if missing > SAMPLE_RATE // 10:
@@ -183,9 +207,9 @@ class SoundTrack:
         frame.pts = None
         for resampled in self._resampler.resample(frame):
             self._hold(resampled.to_ndarray()[0])
-        while self._held >= SOUND_CHUNK_S * SAMPLE_RATE:
-            yield from self.flush(SOUND_CHUNK_S * SAMPLE_RATE)
-            self._second += SOUND_CHUNK_S
+        while self._held >= self._chunk_s * SAMPLE_RATE:
+            yield from self.flush(self._chunk_s * SAMPLE_RATE)
+            self._second += self._chunk_s
 
     def flush(self, count: int | None = None) -> Iterator[Sound]:
         if self._held:

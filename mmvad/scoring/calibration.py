@@ -40,8 +40,11 @@ def calibrate(logits: np.ndarray, anchors: Anchors, variety: float = 0.0) -> np.
 
 def variety_of(whole: np.ndarray) -> float:
     """About one for each change of scene. A fixed camera gathers it slowly."""
-    seen = whole[whole.any(axis=1)].astype(np.float32)
-    return float(np.clip((1 - (seen[1:] * seen[:-1]).sum(axis=1)) / 0.3, 0, 1).sum())
+    return float(np.clip((1 - likeness_to_previous(whole[whole.any(axis=1)])) / 0.3, 0, 1).sum())
+
+
+def likeness_to_previous(embeddings: np.ndarray) -> np.ndarray:
+    return np.einsum("sd,sd->s", embeddings[1:], embeddings[:-1], dtype=np.float32)
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,23 @@
 """Turn scores into events, a timeline and a verdict."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from mmvad.features import Features
-from mmvad.policy import Label, Policy
+from mmvad.policy import Policy
 from mmvad.report import Event, TimelinePoint, Verdict
 from mmvad.scoring.calibration import Thresholds
 from mmvad.scoring.hearing import runs
 from mmvad.scoring.scorer import NO_CONTEXT, Scores
 
 _BRIDGED_GAP_S = 2
+# In logits of fit.
+_CHANGE = 4.0
+_CHANGE_AT_CUT = 0.7
+_CLOSE_FIT = 0.3
 
 
 @dataclass(frozen=True)
@@ -46,17 +51,59 @@ class Candidate:
 
 
 def find_candidates(scores: Scores) -> list[Candidate]:
-    thresholds = Thresholds.at(scores.policy.sensitivity)
-    found = [
-        _candidate(scores, row, start, track[start:stop])
-        for row, track in enumerate(scores.fused)
-        for start, stop in stretches(track, thresholds)
-    ]
-    kept: list[Candidate] = []
-    for candidate in sorted(found, key=lambda one: (one.verdict != "flag", -one.score)):
-        if not any(_accounts_for(stronger, candidate, scores) for stronger in kept):
-            kept.append(candidate)
+    """An incident gets the one label that fits it best, and another only on strong evidence of its own."""
+    thresholds, labels = Thresholds.at(scores.policy.sensitivity), scores.policy.labels
+    # A label that the user added is always reported, and hides no other.
+    shipped = {label.key for label in Policy.default().labels}
+    rivals = np.array([row for row, label in enumerate(labels) if label.key in shipped], int)
+    kept = list(_incidents(scores, rivals, thresholds)) if len(rivals) else []
+    for row, track in enumerate(scores.fused):
+        for start, stop in stretches(track, thresholds):
+            candidate = _candidate(scores, row, start, track[start:stop])
+            overlapping = [one for one in kept if one.start < stop and one.stop > start]
+            if any(one.row == row for one in overlapping):
+                continue
+            if row not in rivals or not overlapping or _stands_alone(candidate, overlapping, scores, thresholds):
+                kept.append(candidate)
     return sorted(kept, key=lambda one: (one.start, -one.score))
+
+
+def _incidents(scores: Scores, rows: np.ndarray, thresholds: Thresholds) -> Iterator[Candidate]:
+    for start, stop in stretches(scores.fused[rows].max(axis=0), thresholds):
+        rising = rows[scores.fused[rows, start:stop].max(axis=1) >= thresholds.review]
+        tracks = scores.fused[rising, start:stop]
+        # Seconds count by how alarming they are. A label must be able to raise them to be their name.
+        fit = (scores.fit[rising, start:stop] + 3 * np.minimum(tracks - thresholds.review, 0)) * tracks.max(axis=0)
+        names = _steady_choice(fit, np.where(scores.cuts[start:stop], _CHANGE_AT_CUT, _CHANGE))
+        for place, row in enumerate(rising.tolist()):
+            for first, last in runs(names == place):
+                for begin, end in stretches(tracks[place, first:last], thresholds):
+                    yield _candidate(scores, row, start + first + begin, tracks[place, first + begin : first + end])
+
+
+def _steady_choice(fit: np.ndarray, price: np.ndarray) -> np.ndarray:
+    """The row for each second that gathers the most fit, when each change of row has its price (Viterbi)."""
+    best, came_from = np.zeros(len(fit)), np.zeros(fit.shape, int)
+    for second in range(fit.shape[1]):
+        changing = best.max() - price[second]
+        came_from[:, second] = np.where(best >= changing, np.arange(len(fit)), best.argmax())
+        best = np.maximum(best, changing) + fit[:, second]
+    choice = [int(best.argmax())]
+    for second in range(fit.shape[1] - 1, 0, -1):
+        choice.append(came_from[choice[-1], second])
+    return np.array(choice[::-1])
+
+
+def _stands_alone(candidate: Candidate, others: list[Candidate], scores: Scores, thresholds: Thresholds) -> bool:
+    row, seconds, labels = candidate.row, candidate.seconds, scores.policy.labels
+    if scores.heard[row, seconds].max() >= thresholds.review:
+        return True
+    if candidate.verdict == "flag" and all(one.verdict == "review" and one.context == NO_CONTEXT for one in others):
+        return True
+    if any(scores.policy.are_kindred(labels[row].name, labels[one.row].name) for one in others):
+        return False
+    lead = scores.fit[row, seconds] - scores.fit[[one.row for one in others], seconds].max(axis=0)
+    return int(((lead > -_CLOSE_FIT) & (scores.fused[row, seconds] >= thresholds.flag)).sum()) >= 3
 
 
 def stretches(track: np.ndarray, thresholds: Thresholds) -> list[tuple[int, int]]:
@@ -102,19 +149,3 @@ def _candidate(scores: Scores, row: int, start: int, track: np.ndarray) -> Candi
         context=int(contexts[peak]),
         is_seen=bool(scores.seen[row, start:stop].max() >= thresholds.sustain),
     )
-
-
-def _accounts_for(stronger: Candidate, weaker: Candidate, scores: Scores) -> bool:
-    """Whether the weaker event is only another name for the stronger one."""
-    overlap = min(stronger.stop, weaker.stop) - max(stronger.start, weaker.start)
-    first, second = scores.policy.labels[stronger.row], scores.policy.labels[weaker.row]
-    if overlap * 2 < weaker.stop - weaker.start or not (_is_shipped(first) and _is_shipped(second)):
-        return False
-    if scores.fused[weaker.row, weaker.seconds].max() - scores.seen[weaker.row, weaker.seconds].max() > 0.2:
-        return False  # It was heard: that is news.
-    return weaker.verdict == "review" or scores.policy.are_kindred(first.name, second.name)
-
-
-def _is_shipped(label: Label) -> bool:
-    """A label that the user added is always reported, and hides no other."""
-    return any(label.key == shipped.key for shipped in Policy.default().labels)

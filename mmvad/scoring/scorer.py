@@ -1,19 +1,21 @@
 """Score every label at every second of a video."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import logit
 
 from mmvad.encoders.graphs import unit
 from mmvad.encoders.models import Models
 from mmvad.features import Features
-from mmvad.policy import Policy
+from mmvad.policy import Label, Policy
 from mmvad.scoring.calibration import (
     FLAG_SCORE,
     REVIEW_SCORE,
     ZERO_SHOT_DESCRIBED,
     ZERO_SHOT_TYPED,
     calibrate,
+    likeness_to_previous,
     variety_of,
 )
 from mmvad.scoring.cues import CUES, ZERO_SHOT_WEIGHTS, Cues, gather_cues
@@ -22,11 +24,14 @@ from mmvad.scoring.head import Head
 from mmvad.scoring.hearing import HEARD, Hearing, hear
 
 NO_CONTEXT = -1
+UNUSUAL = Label(name="unusual", severity="low")
 
 # A sound must be this sure to raise an event with nothing on screen.
 SURE_SOUND = 0.9
+_NEW_SCENE = 0.72
 _CONTEXT_REACH_S = 6
-_CONTEXT_LEAD = 1.0
+# In logits. A context must lead harmless scenes by this, and trail the label by no more.
+_CONTEXT_LEAD = 1.5
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,12 @@ class Scores:
     fused: np.ndarray
     seen: np.ndarray
     """The same without any sound or speech."""
+    heard: np.ndarray
+    """What sound or speech raises by itself."""
+    fit: np.ndarray
+    """How well each label names the picture, in logits. Only its differences between labels mean anything."""
+    cuts: np.ndarray
+    """Whether each second begins a new scene."""
     context: np.ndarray
     """An index into the policy's contexts, or NO_CONTEXT."""
     hearing: Hearing
@@ -68,7 +79,12 @@ class Scorer:
         )
         fused = np.maximum.reduce([fused, seen, heard_alone])
         ignored = np.isin(context, [at for at, one in enumerate(self.policy.contexts) if one.effect == "ignore"])
-        return Scores(self.policy, fused * ~ignored, seen * ~ignored, context, hearing)
+        # The head finds incidents better than the descriptions do, but names them worse.
+        named = cues.values[..., [CUES.index("whole_best"), CUES.index("crop_best")]].mean(axis=-1)
+        fit = (logit(seen.clip(1e-6, 1 - 1e-6)) / 2 + named - 20 * ignored) / 2
+        cuts = np.r_[True, likeness_to_previous(features.whole) < _NEW_SCENE]
+        scores = Scores(self.policy, fused * ~ignored, seen * ~ignored, heard_alone * ~ignored, fit, cuts, context, hearing)
+        return _with_unusual(scores, features) if features.departures else scores
 
     def prepare(self) -> None:
         self.logits(Cues(np.zeros((len(self.policy.labels), 1, len(CUES)), np.float32), self.matcher.vectors[:1]))
@@ -104,12 +120,27 @@ class Scorer:
         for index, context in enumerate(self.policy.contexts):
             for row, label in enumerate(labels):
                 # A brawl at a match fits the label's descriptions better than the context's, and stays a fight.
-                lead = np.minimum(over_everyday[index], over_labels[index, row]) * context.applies_to(label)
+                lead = np.minimum(over_everyday[index] - _CONTEXT_LEAD, over_labels[index, row] + _CONTEXT_LEAD)
+                lead *= context.applies_to(label)
                 found[row, lead > best_lead[row]] = index
                 best_lead[row] = np.maximum(best_lead[row], lead)
                 if context.counts_as and context.counts_as.casefold() == label.key:
-                    raised[row] = np.maximum(raised[row], _for_review((over_everyday[index] - _CONTEXT_LEAD) / 6))
+                    raised[row] = np.maximum(raised[row], _for_review((over_everyday[index] - 2 * _CONTEXT_LEAD) / 5))
         return found, raised
+
+
+def _with_unusual(scores: Scores, features: Features) -> Scores:
+    """Departures from a learned scene, as one more label."""
+    track = np.array([[departure.score for departure in features.departures]])
+    return replace(
+        scores,
+        policy=scores.policy.model_copy(update={"labels": (*scores.policy.labels, UNUSUAL)}),
+        fused=np.r_[scores.fused, track],
+        seen=np.r_[scores.seen, track],
+        heard=np.r_[scores.heard, 0 * track],
+        fit=np.r_[scores.fit, 0 * track - 100],
+        context=np.r_[scores.context, np.full(track.shape, NO_CONTEXT)],
+    )
 
 
 def _for_review(strength: np.ndarray) -> np.ndarray:

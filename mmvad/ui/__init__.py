@@ -1,0 +1,1 @@
+"""The moderator's app. It calls only the public API."""

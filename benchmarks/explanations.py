@@ -1,0 +1,72 @@
+"""Explain the harmful clips with heads that never saw them, and lay each text beside its frames to be read.
+
+    python -m benchmarks.explanations DATA OUT_FOLDER [read|unread]
+
+Needs the fold heads of `benchmarks.fusion_head`. The readings are in explanation_readings.csv.
+"""
+
+import sys
+import textwrap
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from benchmarks import data
+from benchmarks.fusion_head import held_out_analyzer
+from mmvad.encoders.models import Models
+from mmvad.learning.examples import Example, fold_of
+from mmvad.media.picture import mark, resize
+from mmvad.options import Options
+from mmvad.report import Event, clock_range
+from mmvad.scan import Scan
+
+_TILE = (330, 200)
+_PER_SHEET = 12
+_MOST_PER_GROUP = 3
+
+
+def chosen_examples(folder: Path, unread: bool) -> list[Example]:
+    """A few from each source, so that no camera dominates."""
+    groups: dict[tuple[str, tuple[str, ...]], list[Example]] = {}
+    for example in data.training_examples(folder):
+        if example.labels and data.is_unread(example) == unread:
+            groups.setdefault((example.group, example.labels), []).append(example)
+    return [one for same in groups.values() for one in same[:: max(1, len(same) // _MOST_PER_GROUP)][:_MOST_PER_GROUP]]
+
+
+def card(name: str, event: Event, scan: Scan) -> np.ndarray:
+    frames = [event.key_frames[0], event.key_frames[-1]] if event.key_frames else []
+    tiles = [resize(mark(scan.image_at(one.time_s), one.region), *_TILE) for one in frames]
+    picture = np.hstack(tiles) if tiles else np.zeros((_TILE[1], 2 * _TILE[0], 3), np.uint8)
+    text = np.full((84, picture.shape[1], 3), 255, np.uint8)
+    words = f"{name} {clock_range(event)} {event.label} ({event.score:.2f}). {event.explanation}"
+    for row, line in enumerate(textwrap.wrap(words, 92)[:5]):
+        cv2.putText(text, line, (3, 14 + 16 * row), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (0, 0, 0))
+    return np.pad(np.vstack([picture, text]), [(0, 0), (0, 6), (0, 0)])
+
+
+def main(folder: Path, out: Path, half: str) -> None:
+    out.mkdir(parents=True, exist_ok=True)
+    analyzers = [held_out_analyzer(fold) for fold in range(data.FOLDS)]
+    shared = Models(Options())
+    for analyzer in analyzers:
+        for name in ("vision", "speech", "sentences", "captioner", "language"):
+            setattr(analyzer.models, name, getattr(shared, name))
+    cards = []
+    with (out / "reports.jsonl").open("w") as reports:
+        for example in chosen_examples(folder, half == "unread"):
+            analyzer, name = analyzers[fold_of(example.group, data.FOLDS)], str(Path(example.path).relative_to(folder))
+            scan = analyzer.scan(example.path)
+            *_, report = analyzer.reports(name, scan)
+            print(report.to_json(), file=reports, flush=True)
+            if report.events:
+                cards.append(card(name, max(report.events, key=lambda event: event.score), scan))
+    cards += [cards[0] * 0] * (-len(cards) % _PER_SHEET)
+    for start in range(0, len(cards), _PER_SHEET):
+        sheet = np.vstack([np.hstack(cards[at : at + 3]) for at in range(start, start + _PER_SHEET, 3)])
+        cv2.imwrite(str(out / f"sheet{start // _PER_SHEET}.png"), sheet[..., ::-1])
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3] if len(sys.argv) > 3 else "unread")

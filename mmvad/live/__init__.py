@@ -1,0 +1,1 @@
+"""Follow live streams with the causal head."""

@@ -1,0 +1,122 @@
+"""Write H.264 MP4 that every browser plays: previews, trimmed events and clips from streams."""
+
+import heapq
+import math
+from collections.abc import Callable, Iterable, Iterator
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+
+from mmvad.errors import MediaError
+from mmvad.files import replacing
+from mmvad.media.container import main_video, open_media
+from mmvad.media.picture import Renderer, resize
+from mmvad.media.tracks import MAX_PIXELS, SAMPLE_RATE, Clock, SoundTrack
+
+Timed = tuple[float, np.ndarray]
+
+_PREVIEW_PIXELS = 854 * 480
+_MOST_FPS = 30
+
+
+def write_mp4(path: Path, images: Iterable[Timed], sound: Iterable[Timed] = (), quality: int = 25) -> None:
+    """Takes timed RGB images and timed 16 kHz samples, each in order of time."""
+    images, sound = iter(images), iter(sound)
+    first_image, first_sound = next(images, None), next(sound, None)
+    if not first_image and not first_sound:
+        raise MediaError("There is nothing to write in that stretch of the file.")
+    with replacing(path) as unfinished, av.open(str(unfinished), "w", "mp4", options={"movflags": "+faststart"}) as out:
+        if first_image:
+            video = out.add_stream("libx264", _MOST_FPS, {"preset": "ultrafast", "crf": str(quality), "g": "30"})
+            video.height, video.width = (side + side % 2 for side in first_image[1].shape[:2])
+            video.codec_context.time_base = Fraction(1, 1000)
+        if first_sound:
+            audio = out.add_stream("aac", SAMPLE_RATE, layout="mono")
+        written = 0
+        for time_s, values in heapq.merge(_with(first_image, images), _with(first_sound, sound), key=lambda one: one[0]):
+            if values.ndim == 3:
+                picture = av.VideoFrame.from_ndarray(resize(values, video.width, video.height), "rgb24")
+                picture.pts, picture.time_base = round(time_s * 1000), Fraction(1, 1000)
+                out.mux(video.encode(picture))
+            else:
+                values = np.pad(values, (max(0, round(time_s * SAMPLE_RATE) - written), 0)).astype(np.float32)
+                samples = av.AudioFrame.from_ndarray(values[None], "fltp", "mono")
+                samples.sample_rate, samples.pts = SAMPLE_RATE, written
+                written += len(values)
+                out.mux(audio.encode(samples))
+        for stream in out.streams:
+            out.mux(stream.encode(None))  # type: ignore[attr-defined]
+
+
+def transcode(source: str, out: Path, start_s: float = 0, end_s: float = math.inf, blur: bool = False) -> None:
+    """An upright copy of a stretch of the file, on the clock that reports use. A blurred copy has no sound."""
+    images = _images(source, start_s, end_s, _blurred if blur else lambda image: image)
+    write_mp4(out, images, () if blur else _sound(source, start_s, end_s))
+
+
+def _with(first: Timed | None, rest: Iterator[Timed]) -> Iterator[Timed]:
+    if first:
+        yield first
+        yield from rest
+
+
+def _blurred(image: np.ndarray) -> np.ndarray:
+    return cv2.GaussianBlur(image, (0, 0), max(image.shape) / 50)
+
+
+def _frames(container: av.container.InputContainer, stream: av.stream.Stream) -> Iterator[av.frame.Frame]:
+    """What can be decoded; the report already says what cannot."""
+    try:
+        for packet in container.demux(stream):
+            try:
+                yield from packet.decode()  # type: ignore[misc]
+            except av.FFmpegError:
+                continue
+    except av.FFmpegError:
+        return
+
+
+def _images(source: str, start_s: float, end_s: float, change: Callable[[np.ndarray], np.ndarray]) -> Iterator[Timed]:
+    with open_media(source) as container:
+        if not (stream := main_video(container)):
+            return
+        stream.thread_type, stream.codec_context.options = "AUTO", {"max_pixels": str(MAX_PIXELS)}
+        render = Renderer(float(stream.sample_aspect_ratio or 1), _PREVIEW_PIXELS)
+        clock, last_s, held = Clock(container, stream), -1.0, None
+        for frame in _frames(container, stream):
+            assert isinstance(frame, av.VideoFrame)
+            time_s = clock.place(frame) - start_s
+            if time_s >= end_s - start_s:
+                break
+            if time_s <= 0:
+                held = frame
+            elif time_s - last_s >= 0.95 / _MOST_FPS:
+                if last_s < 0:  # The copy starts at zero, with whatever was on screen then.
+                    yield 0, change(render(held or frame))
+                last_s = max(time_s, 0.002)
+                yield last_s, change(render(frame))
+        if last_s < 0 and held:
+            yield 0, change(render(held))
+
+
+def _sound(source: str, start_s: float, end_s: float) -> Iterator[Timed]:
+    with open_media(source) as container:
+        if not (stream := next((one for one in container.streams.audio if one.codec_context), None)):
+            return
+        track = SoundTrack(container, stream)
+
+        def chunks() -> Iterator[Timed]:
+            for frame in _frames(container, stream):
+                assert isinstance(frame, av.AudioFrame)
+                yield from ((one.second, one.samples) for one in track.add(frame))
+            yield from ((one.second, one.samples) for one in track.flush())
+
+        for time_s, samples in chunks():
+            if time_s >= end_s:
+                return
+            first, last = (round(np.clip(edge - time_s, 0, 60) * SAMPLE_RATE) for edge in (start_s, end_s))
+            if len(part := samples[first:last]):
+                yield max(time_s - start_s, 0), part

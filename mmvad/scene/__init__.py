@@ -1,0 +1,1 @@
+"""What is normal for one fixed camera, and how a moment departs from it."""

@@ -1,0 +1,93 @@
+"""Start the app with safe settings."""
+
+import atexit
+import ipaddress
+import os
+import shutil
+import signal
+import sys
+import tempfile
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from starlette.middleware import Middleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+
+from mmvad import Library, MmvadError
+from mmvad.errors import UsageError
+from mmvad.texts import read_user_text
+from mmvad.ui.guard import NoFetching
+
+
+def serve(library: Library, host: str, port: int | None, logins: str | None, max_upload_mb: int) -> None:
+    is_local = _is_loopback(host)
+    accounts = _read_logins(logins) if logins else None
+    if not is_local and not accounts:
+        raise UsageError(f"Serving on {host} would show footage to the network; add --logins FILE.")
+
+    # Every user of the app can read Gradio's cache, so it gets a private folder that holds nothing else.
+    scratch = Path(tempfile.mkdtemp(prefix="mmvad-")).resolve()
+    atexit.register(shutil.rmtree, scratch, ignore_errors=True)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    os.environ["GRADIO_TEMP_DIR"] = str(scratch)
+    os.environ.pop("GRADIO_ALLOWED_PATHS", None)
+    from mmvad.ui.page import build_page
+    from mmvad.ui.views import asset, theme
+
+    library.rescore()
+    threading.Thread(target=_warm_up, args=(library,), daemon=True).start()
+    middleware = [Middleware(NoFetching)]
+    if is_local:  # Stops a web page from reaching the app through a name that it points at this machine.
+        middleware.append(Middleware(TrustedHostMiddleware, allowed_hosts=["localhost", "127.0.0.1", "[::1]", host]))  # type: ignore[arg-type]
+    try:
+        page = build_page(library, scratch, max_upload_mb)
+        _, url, _ = page.launch(
+            server_name=host,
+            server_port=port,
+            auth=accounts,
+            share=False,
+            mcp_server=False,
+            ssr_mode=False,
+            run_history=False,
+            enable_monitoring=False,
+            max_file_size=f"{max_upload_mb}mb",
+            blocked_paths=[str(library.folder)],
+            footer_links=[],
+            theme=theme(),
+            css=asset("app.css"),
+            head=f"<script>{asset('app.js')}</script>",
+            app_kwargs={"middleware": middleware},
+            quiet=True,
+            prevent_thread_lock=True,
+        )
+    except OSError:
+        raise MmvadError(f"Cannot listen on {host}, port {port or 7860}; choose a free one with --port.") from None
+    print(f"mmvad is open at {url} (library: {library.folder}). Stop it with Ctrl-C.", file=sys.stderr, flush=True)
+    threading.Event().wait()
+
+
+def _warm_up(library: Library) -> None:
+    with suppress(MmvadError):  # The first analysis meets the same error, and shows it.
+        library.search("a first query")
+        library.analyzer.prepare()
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _read_logins(path: str) -> list[tuple[str, str]]:
+    accounts = []
+    for number, line in enumerate(read_user_text(path).splitlines(), 1):
+        name, _, password = (part.strip() for part in line.partition(":"))
+        if name and not name.startswith("#"):
+            if not password:
+                raise UsageError(f"{path}, line {number}: write each login as name:password.")
+            accounts.append((name, password))
+    if not accounts:
+        raise UsageError(f"{path} holds no login; write each as name:password.")
+    return accounts
