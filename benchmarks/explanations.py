@@ -41,7 +41,7 @@ def card(name: str, event: Event, scan: Scan) -> np.ndarray:
     picture = np.hstack(tiles) if tiles else np.zeros((_TILE[1], 2 * _TILE[0], 3), np.uint8)
     text = np.full((84, picture.shape[1], 3), 255, np.uint8)
     words = f"{name} {clock_range(event)} {event.label} ({event.score:.2f}). {event.explanation}"
-    for row, line in enumerate(textwrap.wrap(words, 92)[:5]):
+    for row, line in enumerate(textwrap.wrap(words, 84)[:5]):
         cv2.putText(text, line, (3, 14 + 16 * row), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (0, 0, 0))
     return np.pad(np.vstack([picture, text]), [(0, 0), (0, 6), (0, 0)])
 

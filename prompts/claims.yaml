@@ -5,8 +5,9 @@
 actions:
   fight:
     people are fighting: [people fighting, a brawl, people attacking each other]
-    two people are fighting: [two people fighting, two men fighting each other, two women fighting each other, one person attacking another person]
-    several people are brawling: [a group of many people brawling, a crowd of people fighting, a gang of several people attacking someone]
+    two people are fighting: [a fight between two people, two men fighting one on one, two women fighting one on one]
+    "-a few": [a fight between three people, cctv footage of a fight, cctv footage of two people fighting]
+    a group of people is brawling: [a fight between many people, a mass brawl in a crowd]
     people are fighting, and someone is down on the ground: [a person lying on the ground being attacked, two people wrestling on the ground, a person kicking someone lying on the floor, a person on top of another on the floor]
     hockey players are fighting: [ice hockey players fighting on the ice]
   weapon:
@@ -16,8 +17,8 @@ actions:
     someone is holding a blade: [a person holding a knife, a person brandishing a machete]
     a gun is in view: [a gun lying on a table, a product photo of a firearm]
   shooting:
-    someone is aiming or firing a gun: [a person firing a gun]
-    someone is aiming or firing a handgun: [a person firing a pistol, a person aiming a handgun]
+    someone is aiming or firing a gun: [a shooting]
+    someone is aiming or firing a handgun: [a person firing a pistol, a person aiming a handgun, a pistol being fired]
     someone is aiming or firing a long gun: [a person firing a rifle, a person firing a machine gun, a person firing a shotgun]
   robbery:
     someone is being robbed: [a robbery]
@@ -53,8 +54,8 @@ actions:
     a fireball erupts: [an explosion with a huge orange fireball]
     a blast throws up a cloud of smoke or dust: [a blast with a grey cloud of dust and smoke]
   crash:
-    there is a crash: [a crash, an accident]
-    there is a road accident: [a car crash, two cars colliding, a traffic accident]
+    there is a road accident: [a traffic accident]
+    there is a road accident involving a car: [a car crash, two cars colliding, a damaged car after a collision]
     there is a road accident involving a two-wheeler: [a motorcycle accident, a car hitting a scooter, a cyclist hit by a car]
     there is a road accident involving a truck or a bus: [a truck crash, a bus crash, a lorry colliding with a car]
     a vehicle has overturned: [a car flipped upside down, an overturned vehicle lying on its side]
@@ -91,6 +92,7 @@ places:
     on an ice rink: [an ice hockey rink]
     on a bus or train: [inside a bus, inside a train carriage]
     at a station: [a subway station, a railway platform]
+    at a shooting range: [a shooting range with targets]
     in a garage: [an underground car park, inside a garage]
     "-in a room": [an indoor room, inside a building, a plain wall indoors, a prison hall, a hospital]
   outdoors:
@@ -127,12 +129,16 @@ details:
       "-nobody": [a fire with nobody around, a burning building, a burning car, a wildfire, flames, a person standing near a fire]
   - labels: [fight, arrest]
     claims:
-      other people are nearby: [a fight with a crowd of onlookers, many bystanders standing around a fight]
+      bystanders are nearby: [a fight with a crowd of onlookers, many bystanders standing around a fight]
       "-alone": [two people alone fighting, two people in an empty place, a few people fighting]
   - labels: [weapon, shooting, robbery, theft, vandalism]
     claims:
       someone's face is covered: [a person in a balaclava, a person with a mask over their face]
       "-uncovered": [a person with a bare face, a man, a woman, a hand, people seen from far away, a person in a cap, a person in a hood]
+  - labels: [weapon, shooting]
+    claims:
+      it is shown in close-up: [a close-up of a hand holding a gun, a close-up of a weapon]
+      "-further": [a person standing and holding a gun, a wide shot of an armed person, cctv footage of an armed person]
   - labels: [crash]
     claims:
       it happens at a junction: [a crossroads, a road intersection with zebra crossings and traffic lights]
@@ -140,6 +146,6 @@ details:
       "-road": [a straight road, a highway, a street, a tunnel, a car park, a close-up of a car]
 
 footage:
-  the view is from a security or traffic camera: [cctv footage, security camera footage from above, traffic camera footage]
-  the view is from a dashboard camera: [dashcam footage through a windscreen]
+  the footage is from a CCTV camera: [cctv footage, security camera footage from above, traffic camera footage]
+  the footage is from a dashboard camera: [dashcam footage through a windscreen]
   "-other": [a handheld phone video, a scene from a film, a television broadcast, a stock video, aerial drone footage, a close-up photo]

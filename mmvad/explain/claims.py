@@ -14,7 +14,9 @@ from mmvad.texts import prompt
 
 Facet = dict[str, list[str]]
 
+_SHARPNESS = 1.4
 _SURE = 0.7
+_SURE_OF_SIDE = 0.75
 _SURE_OF_DETAIL = 0.85
 
 
@@ -46,14 +48,19 @@ class Claims:
         best = _winner(shares, _SURE)
         return best if best and overall[best.text] > overall[general] * 0.7 else Claim(general, overall[general])
 
-    def setting(self, wholes: np.ndarray) -> list[Claim]:
+    def setting(self, wholes: np.ndarray, label: str = "") -> list[Claim]:
         """The place, then the light."""
         groups: dict[str, Facet] = _bank()["places"]
-        shares = self._shares({name: texts for group in groups.values() for name, texts in group.items()}, wholes)
+        places = {name: texts for group in groups.values() for name, texts in group.items()}
+        if actions := _bank()["actions"].get(label):
+            # With the incident in every sentence, they differ only in the place.
+            incident = next(iter(actions.values()))[0]
+            places = {name: [f"{incident}, {text}" for text in texts] for name, texts in places.items()}
+        shares = self._shares(places, wholes)
         shares |= {"on a road or street": shares["on a road"] + shares["on a street"] - 0.1}
         totals = {name: sum(shares[place] for place in group) for name, group in groups.items()}
         exact = _winner({name: share for name, share in shares.items() if name != "on a road or street"}, _SURE)
-        place = exact or _winner(shares, _SURE) or _winner(totals, _SURE_OF_DETAIL)
+        place = exact or _winner(shares, _SURE) or _winner(totals, _SURE_OF_SIDE)
         light = _winner(self._shares(_bank()["light"], wholes), _SURE_OF_DETAIL) if totals["outdoors"] > _SURE else None
         return [claim for claim in (place, light) if claim]
 
@@ -66,7 +73,7 @@ class Claims:
         logits = similarities(embeddings, self._vision.embed_descriptions(texts)) * self._vision.logit_scale
         starts = np.cumsum([0, *map(len, facet.values())])[:-1]
         best = np.maximum.reduceat(logits, starts, axis=1)
-        return dict(zip(facet, softmax(best, axis=1).mean(axis=0).tolist(), strict=True))
+        return dict(zip(facet, softmax(best * _SHARPNESS, axis=1).mean(axis=0).tolist(), strict=True))
 
 
 def _winner(shares: dict[str, float], sure: float) -> Claim | None:

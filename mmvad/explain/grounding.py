@@ -29,7 +29,7 @@ _STRONGEST_SECONDS = 6
 _SURE_SCORE = 0.9
 _NAMED_SOUND = 0.8
 # In logits: how far a model's sentence must lead every written one before it is believed.
-_CAPTION_LEAD = 1.0
+_CAPTION_LEAD = 0.5
 _SOUND_NAMES = {"gunshot": "a gunshot", "explosion": "an explosion", "siren": "a siren", "scream": "a scream"}
 
 
@@ -120,10 +120,9 @@ class Grounder:
         is_written = action is not None
         action = action or Claim(self._matcher.best_description(candidate.row, views)[0], candidate.score)
         is_drawn = event.context in ("video game", "animation")
-        setting = [] if event.context else self._claims.setting(wholes)
+        setting = [] if event.context else self._claims.setting(wholes, key)
         details = [] if event.context else self._claims.details(key, wholes)
-        if "road" in action.text:
-            setting = [claim for claim in setting if not any(word in claim.text for word in ("road", "street", "outdoors"))]
+        setting = [claim for claim in setting if not _goes_without_saying(claim.text, action.text)]
 
         account.description = " ".join(claim.text for claim in (action, *setting[:1])) if is_written else action.text
         opening = action.text if is_written else f"the picture matches {quoted(action.text)}"
@@ -161,6 +160,8 @@ class Grounder:
         proposed = dict(window.captions)
         if window.summary and window.seconds:
             proposed.setdefault(window.summary, window.seconds[0])
+        # Small captioners go wrong after their first clause, so that competes by itself too.
+        proposed |= {text.partition(", ")[0]: at for text, at in proposed.items()}
         proposed = {text: at for text, at in proposed.items() if self._is_sayable(text, candidate)}
         if not proposed:
             return
@@ -168,9 +169,10 @@ class Grounder:
         written = self._matcher.logits(views).max(axis=1)
         leads = (self._vision.embed_texts(list(proposed)) @ views.T * self._vision.logit_scale - written).mean(axis=1)
         passed = [text for lead, text in sorted(zip(leads, proposed, strict=True), reverse=True) if lead > _CAPTION_LEAD]
-        for text in passed[: max(1, len(window.seconds) - 1)]:
+        distinct = {text.partition(", ")[0]: text for text in reversed(passed)}
+        for text in sorted(distinct.values(), key=passed.index)[: max(1, len(window.seconds) - 1)]:
             time_s = float(self._features.frame_time_s[proposed[text]])
-            account.say(f"at {clock(time_s)}: {text}", Evidence(kind="caption", text=text, time_s=time_s))
+            account.say(f"the frame at {clock(time_s)} fits the caption {quoted(text)}", Evidence(kind="caption", text=text, time_s=time_s))
 
     def _is_sayable(self, text: str, candidate: Candidate) -> bool:
         if text in self._matcher.texts or claims_unknowable(text) or makes_light(text) or len(text.split()) < 4:
@@ -216,6 +218,11 @@ class Grounder:
             text = sentences_of(without_framing(rival))[0]
             time_s = float(self._features.frame_time_s[seconds[0]])
             account.say(f"it could also be just {text}", Evidence(kind="alternative", text=text, time_s=time_s))
+
+
+def _goes_without_saying(place: str, action: str) -> bool:
+    implied = {"road": ("road", "street", "outdoors"), "building": ("building", "outdoors"), "room": ("room", "indoors")}
+    return any(word in action and any(one in place for one in places) for word, places in implied.items())
 
 
 def _with_article(context: str) -> str:

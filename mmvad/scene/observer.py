@@ -18,7 +18,7 @@ from mmvad.texts import prompt
 SOMETHING = "something"
 
 # A second is raised once it is this many times beyond normal, and flagged at 1.3 times that.
-_RAISED_AT = 1.1
+_RAISED_AT = 1.2
 _STEEPNESS = 5.3
 _NAMED_FROM = 0.4
 _SURE_OF_THING = 0.6

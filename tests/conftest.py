@@ -1,0 +1,60 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import mmvad
+from tests import footage
+
+
+@pytest.fixture(scope="session")
+def analyzer():
+    """The real default models."""
+    return mmvad.Analyzer()
+
+
+@pytest.fixture(scope="session")
+def variant(analyzer):
+    """Makes analyzers with other options that share the loaded encoders."""
+
+    def make(**options):
+        other = mmvad.Analyzer(**{"explain": False, **options})
+        for name in ("vision", "sound", "sentences"):
+            if f"{name.removesuffix('s')}_model" not in options and "int8" not in options:
+                setattr(other.models, name, getattr(analyzer.models, name))
+        return other
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def quick(variant):
+    return variant()
+
+
+@pytest.fixture(scope="session")
+def clips(tmp_path_factory):
+    """`fire.mp4` burns from 4 s to 8 s of its 11; `flower.mp4` and `temple.mp4` are harmless."""
+    folder = tmp_path_factory.mktemp("clips")
+    footage.write(folder / "fire.mp4", footage.pan("flower", 4) + footage.fire(4) + footage.pan("china", 3), movflags="faststart")
+    footage.write(folder / "flower.mp4", footage.pan("flower", 4, seed=1), footage.music(4))
+    footage.write(folder / "temple.mp4", footage.pan("china", 6, seed=2))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not os.environ.get("MMVAD_DATA"):
+        pytest.skip("set MMVAD_DATA to the development data to run this")
+    return Path(os.environ["MMVAD_DATA"])
+
+
+@pytest.fixture(scope="session")
+def cli():
+    def run(*arguments, **settings):
+        command = [sys.executable, "-m", "mmvad", *map(str, arguments)]
+        return subprocess.run(command, capture_output=True, text=True, timeout=600, **settings)
+
+    return run
