@@ -101,7 +101,7 @@ class Analyzer:
     ) -> Iterator[Report]:
         judgement = self.judge(source, scan, policy)
         yield judgement.report()
-        if self.options.explain and judgement.candidates:
+        if judgement.awaits_explaining:
             judgement.explain(lambda share: progress("explaining", share))
             yield judgement.report()
 

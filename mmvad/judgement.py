@@ -19,7 +19,7 @@ from mmvad.options import Options
 from mmvad.report import Event, KeyFrame, Report, Stage
 from mmvad.scan import Scan
 from mmvad.scoring.events import Candidate, find_candidates, rejudged, timeline_of, verdict_of
-from mmvad.scoring.scorer import Scorer
+from mmvad.scoring.scorer import UNUSUAL, Scorer
 from mmvad.texts import prompts_digest
 
 
@@ -42,10 +42,12 @@ class Judgement:
         self.scorer = scorer
         self.scores = scorer.score(scan.features, causal)
         self.candidates = find_candidates(self.scores)
+        # A departure from a scene is explained in the scene's own terms.
+        self.explainable = [one for one in self.candidates if self.scores.policy.labels[one.row] is not UNUSUAL]
         self.grounder = Grounder(scan.features, self.scores, scorer.matcher, scorer.models.vision)
         self._options = options
         self._windows: dict[Candidate, Window] = {}
-        why_not = "turned off" if not options.explain else "not yet run" if self.candidates else "there is no event"
+        why_not = "turned off" if not options.explain else "not yet run" if self.explainable else "no event needs it"
         self._stages = {
             **scan.features.stages,
             "scoring": Stage(status="ran", reason=scorer.note, time_s=time.perf_counter() - started),
@@ -53,12 +55,16 @@ class Judgement:
             "llm": Stage(status="skipped", reason=why_not),
         }
 
+    @property
+    def awaits_explaining(self) -> bool:
+        return self._options.explain and bool(self.explainable) and not self._windows
+
     def explain(self, on_step: Callable[[float], None] = lambda share: None) -> None:
         """Adds what the captioner and the LLM make of the events."""
         models = self.scorer.models
         with models.generating:
             self._windows, stages = run_models(
-                self.candidates, self.scan, self.grounder, self.scorer.matcher, models, on_step
+                self.explainable, self.scan, self.grounder, self.scorer.matcher, models, on_step
             )
         self._stages |= stages
 

@@ -13,6 +13,8 @@ Model = TypeVar("Model", bound=BaseModel)
 Place = tuple[str | int, ...]
 
 _MAX_VALUES = 100_000
+# A first line of plain words above the fields.
+_TITLE = re.compile(r"\A\w[^:\n]*(?=\n\s*(#.*\n\s*)*\w+:)")
 
 Keyword = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 
@@ -33,7 +35,8 @@ class Editable(BaseModel):
 def parse_yaml(model: type[Model], text: str, source: str) -> Model:
     lines: dict[Place, int] = {}
     try:
-        root = yaml.compose(re.sub(r"(?m)^[ \t\xa0]+|[ \t]+(?=\r?$)", _as_spaces, text), yaml.BaseLoader)
+        text = _TITLE.sub(lambda title: f"# {title[0]}", re.sub(r"(?m)^[ \t\xa0]+|[ \t]+(?=\r?$)", _as_spaces, text))
+        root = yaml.compose(text, yaml.BaseLoader)
         if root is None:
             raise UsageError(f"{source} is empty; start from an example.")
         return model.model_validate(_plain(root, (), lines))

@@ -84,7 +84,7 @@ labels:
       - he is going to kill me, help
 
   - name: weapon
-    aliases: [gun, firearm, pistol, handgun, rifle, knife, armed person]
+    aliases: [gun, firearm, armed person]
     severity: high
     kindred: [shooting, robbery]
     descriptions:
@@ -210,7 +210,7 @@ labels:
       - he stole my bag, stop him
 
   - name: vandalism
-    aliases: [property damage, graffiti, smashing things, vandal]
+    aliases: [property damage, smashing things, vandal]
     severity: medium
     motion: violent
     kindred: [theft, riot]
@@ -283,7 +283,7 @@ labels:
       - stop resisting
 
   - name: fire
-    aliases: [flames, burning, blaze, arson, wildfire, on fire]
+    aliases: [flames, burning, blaze, arson, on fire]
     severity: high
     kindred: [explosion]
     descriptions:

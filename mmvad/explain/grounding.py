@@ -19,10 +19,11 @@ from mmvad.explain.wording import (
 from mmvad.features import Features
 from mmvad.media.motion import MEASURES
 from mmvad.report import Event, Evidence, KeyFrame, clock
+from mmvad.scene.observer import SOMETHING
 from mmvad.scoring.calibration import FLAG_SCORE
 from mmvad.scoring.descriptions import Matcher
 from mmvad.scoring.events import Candidate
-from mmvad.scoring.scorer import Scores
+from mmvad.scoring.scorer import UNUSUAL, Scores
 
 _KEY_FRAMES = 3
 _STRONGEST_SECONDS = 6
@@ -57,6 +58,8 @@ class Grounder:
 
     def explain(self, candidate: Candidate, window: Window | None = None) -> Event:
         event = candidate.to_event(self._scores.policy, self._features)
+        if self._scores.policy.labels[candidate.row] is UNUSUAL:
+            return self._explain_departure(candidate, event)
         account = Account()
         seconds = self.strongest_seconds(candidate)
         event.key_frames = [self._key_frame(candidate, second) for second in self.frame_seconds(candidate, _KEY_FRAMES)]
@@ -79,6 +82,25 @@ class Grounder:
         event.evidence = frames + account.evidence
         return event
 
+    def _explain_departure(self, candidate: Candidate, event: Event) -> Event:
+        departures = self._features.departures
+        strongest = sorted(range(candidate.start, candidate.stop), key=lambda second: -departures[second].score)
+        peak, names = departures[strongest[0]], [departures[second].thing for second in strongest]
+        # One look at a small figure can mislead, so a name must come up in most of the looks.
+        thing = next((name for name in names if name and names.count(name) * 2 > len(names)), SOMETHING)
+        why = next((departures[second].why for second in strongest if departures[second].thing == thing), peak.why)
+        event.description = f"{thing}, {why.partition(';')[0]}"
+        event.explanation = capitalised(f"{thing}, {why}.")
+        event.key_frames = [
+            KeyFrame(time_s=float(self._features.frame_time_s[second]), region=departures[second].region)
+            for second in sorted(strongest[:_KEY_FRAMES])
+        ]
+        event.evidence = [
+            Evidence(kind="motion", text=why, time_s=strongest[0], region=peak.region, score=peak.score),
+            *(Evidence(kind="frame", text=thing, time_s=one.time_s, region=one.region) for one in event.key_frames),
+        ]
+        return event
+
     def frame_seconds(self, candidate: Candidate, count: int) -> list[int]:
         """Seconds with distinct frames, spread over the event by score."""
         track = self._scores.fused[candidate.row, candidate.seconds]
@@ -99,6 +121,11 @@ class Grounder:
             for view in (self._features.crop, self._features.whole)
         )
         return candidate.is_seen and in_crop > in_whole - 1.5
+
+    def leads(self, sentences: list[str], views: np.ndarray) -> np.ndarray:
+        """In logits, how much better each sentence fits these frames than the best written description does."""
+        logits = self._vision.embed_texts(sentences) @ views.T * self._vision.logit_scale
+        return (logits - self._matcher.logits(views).max(axis=1)).mean(axis=1)
 
     def heard_notes(self, candidate: Candidate) -> list[str]:
         account = Account()
@@ -165,9 +192,7 @@ class Grounder:
         proposed = {text: at for text, at in proposed.items() if self._is_sayable(text, candidate)}
         if not proposed:
             return
-        views = self._features.views[self.strongest_seconds(candidate)]
-        written = self._matcher.logits(views).max(axis=1)
-        leads = (self._vision.embed_texts(list(proposed)) @ views.T * self._vision.logit_scale - written).mean(axis=1)
+        leads = self.leads(list(proposed), self._features.views[self.strongest_seconds(candidate)])
         passed = [text for lead, text in sorted(zip(leads, proposed, strict=True), reverse=True) if lead > _CAPTION_LEAD]
         distinct = {text.partition(", ")[0]: text for text in reversed(passed)}
         for text in sorted(distinct.values(), key=passed.index)[: max(1, len(window.seconds) - 1)]:

@@ -34,7 +34,11 @@ _ABOUT_PLACE = re.compile(r"^where (is|does|was|did|are) (this|it|they|the (vide
 _ABOUT_EVERYTHING = re.compile(r"\b(what('s| is| was)? (happen\w*|going on)|describe|summar\w+|(is|was) (it|this)( \w+)? flagged|what (is|does) (this|the) (video|clip))")
 _YES_OR_NO = re.compile(r"^(?:when |at what time )?(?:is|are|was|were|does|do|did|can|has|have)\b(?: there| you see| the (?:video|clip) show)?\s*")
 _TIME = re.compile(r"\b(\d+):(\d\d)\b|\b(\d+(?:\.\d+)?) ?(?:s|secs?|seconds?)\b")
+_UNCHECKABLE = re.compile(r"\b(unknown|one|two|three|four|five|six|seven|eight|nine|ten)\b")
 _MOST_QUOTES = 6
+_SHORT_ANSWER_WORDS = 3
+_LIKELY = 0.35
+_UNLIKELY = 0.2
 
 
 def answer(question: str, judgement: "Judgement") -> Answer:
@@ -99,7 +103,7 @@ class _Inquiry:
         return text, [self._frame(second, scene) for second in self._seconds[:1] if scene], bool(scene)
 
     def _label(self, row: int) -> Reply:
-        policy = self._judgement.scorer.policy
+        policy = self._judgement.scores.policy
         name, events = policy.labels[row].name, self._events()
         if same := [event for event in events if event.label == name]:
             # "Yes" to a knife when a gun was seen would be an invention, so a weapon is only described.
@@ -110,7 +114,7 @@ class _Inquiry:
             second = self._seconds[track.argmax()]
             text = f"{_CANNOT_TELL} for sure: {clock(second)} scores {track.max():.2f} for {name}, within another event."
             return f"{text} {_told(events)}".strip(), [self._frame(second, name)], False
-        return f"No sign of {name} was found in {self._examined()}.", [], True
+        return f"No sign of the label {quoted(name)} was found in {self._examined()}.", [], True
 
     def _speech(self) -> Reply:
         stage = self._features.stages["speech"]
@@ -142,39 +146,43 @@ class _Inquiry:
         return f"{_CANNOT_TELL}: none of the sounds that can be recognised ({', '.join(known)}) was heard.", [], False
 
     def _place(self) -> Reply:
-        claims = Claims(self._models.vision).setting(self._features.whole[self._seconds])
+        label = next((event.label.casefold() for event in self._events()), "")
+        claims = Claims(self._models.vision).setting(self._features.whole[self._seconds], label)
         if not claims:
             return f"{_CANNOT_TELL} what kind of place this is.", [], False
         text = " ".join(claim.text for claim in claims)
         return f"It seems to be {text} ({self._examined()}).", [self._frame(self._seconds[0], text)], True
 
     def _yes_or_no(self, subject: str) -> Reply:
-        """Says yes or no only where the image encoder and the captioner agree."""
+        """The image encoder leads, since small captioners answer "no" to most things."""
         statement = re.sub(r"^(anyone|anybody|someone|somebody)\b", "a person", subject)
         policy = self._judgement.scorer.policy.model_copy(update={"labels": (Label(name=statement),), "contexts": ()})
         track = Scorer(policy, self._models, self._judgement.scorer.head).score(self._features).fused[0]
         seconds = self._best_seconds(track)
         says_yes = [reply.lower().startswith("yes") for reply in self._ask_captioner(seconds, "question_yes_no.txt")]
-        best = track[seconds[0]]
-        if any(says_yes) and best >= (FLAG_SCORE if names_weapon(self._words) else 0.4):
-            agreed = [second for second, yes in zip(seconds, says_yes, strict=True) if yes]
-            times = " and ".join(dict.fromkeys(clock(second) for second in sorted(agreed)))
-            opening = "Yes" if all(says_yes) and best >= REVIEW_SCORE else "Probably"
-            return f"{opening}, at {times}.", [self._frame(second, statement) for second in agreed], True
-        frames = [self._frame(second, "the closest frame") for second in seconds]
-        if not any(says_yes) and best < 0.4:
-            return f"No sign of that was found in {self._examined()}.", frames, True
+        best, agreed = track[seconds[0]], any(says_yes)
+        if names_weapon(self._words):
+            is_seen = agreed and best >= FLAG_SCORE
+        else:
+            is_seen = best >= (_LIKELY if agreed else REVIEW_SCORE)
+        frames = [self._frame(second, statement if is_seen else "the closest frame") for second in seconds]
+        if is_seen:
+            return f"{'Yes' if agreed and best >= REVIEW_SCORE else 'Probably'}, at {clock(seconds[0])}.", frames, True
+        if not agreed and best < _UNLIKELY:
+            return f"No sign of that was found in {self._examined()}, though small things can be missed.", frames, True
         return f"{_CANNOT_TELL} for sure; the closest moment is {clock(seconds[0])}.", frames, False
 
     def _open(self) -> Reply:
-        """Gives the captioner's answer only where it gives the same one for two frames."""
+        """Gives the captioner's answer only where it gives the same one for two frames, and that fits them."""
         likeness = self._features.views @ self._models.vision.embed_texts([self._words])[0]
         seconds = self._best_seconds(likeness + self._judgement.scores.fused.max(axis=0) * 0.05)
-        replies = [next(iter(sentences_of(reply)), "") for reply in self._ask_captioner(seconds, "question.txt")]
-        reply = replies[0]
+        reply, *others = (next(iter(sentences_of(one)), "") for one in self._ask_captioner(seconds, "question.txt"))
         contradicts = makes_light(reply) and any(event.verdict == "flag" for event in self._events())
-        if reply and len(set(replies)) == 1 and "unknown" not in reply and not contradicts:
-            if not names_weapon(reply) and not claims_unknowable(re.sub(r"\d", "", reply)):
+        # Counts are refused with the rest: nothing here can check them, and small models make them up.
+        unsafe = not reply or contradicts or names_weapon(reply) or claims_unknowable(reply) or _UNCHECKABLE.search(reply)
+        if not unsafe and all(other == reply for other in others):
+            leads = self._judgement.grounder.leads([reply], self._features.views[seconds])
+            if len(reply.split()) <= _SHORT_ANSWER_WORDS or leads[0] > 0:
                 evidence = [Evidence(kind="caption", text=reply, time_s=self._time_of(second)) for second in seconds]
                 return f"{capitalised(reply)}, judging by the picture at {clock(seconds[0])}.", evidence, True
         return f"{_CANNOT_TELL}; the closest moment is {clock(seconds[0])}.", [], False
@@ -185,7 +193,7 @@ class _Inquiry:
         return ranked[np.sort(firsts)[:2]].tolist()
 
     def _ask_captioner(self, seconds: list[int], template: str) -> list[str]:
-        instruction = Template(prompt(template)).substitute(question=quoted(self._question))
+        instruction = Template(prompt(template)).substitute(question=self._question)
         with self._models.generating:
             return [self._models.captioner.describe(self._judgement.scan.image_at(at), instruction, 24) for at in seconds]
 

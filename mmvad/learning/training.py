@@ -75,7 +75,7 @@ class Trainer:
         card.described = self._anchors(own_peaks[harmless], card.described, share=1)
         absent = np.array([clip.targets[described:] == -1 for clip in clips])
         # Each typed label adds its own false alarms, so each gets a small share.
-        card.typed = self._anchors(peaks[:, described:][absent], card.typed, share=1 / 8)
+        card.typed = self._anchors(peaks[:, described:][absent], card.typed, share=1 / 3)
         return head, own_peaks
 
     def fit(self, clips: list[Clip]) -> Head:

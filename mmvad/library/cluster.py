@@ -57,8 +57,7 @@ def analyse_on_ray(files: list[File], analyzer: Analyzer, address: str, workers:
             num_cpus=min(_CORES_PER_WORKER, cores / workers),
             num_gpus=min(1, gpus / workers),
             # Ray's default is to retry for ever.
-            max_restarts=_RETRIES * 10,
-            max_task_retries=_RETRIES,
+            ray_remote_args_fn=lambda: {"max_restarts": _RETRIES * 10, "max_task_retries": _RETRIES},
         )
         for row in results.iter_rows():
             if isinstance(result := pickle.loads(row["result"]), MmvadError):

@@ -138,7 +138,7 @@ class Library:
             raise
         video = ingest.save(records.record_of(file, judgement, analyzer)).video_id
         yield self._video_and_report(video)
-        if analyzer.options.explain and judgement.candidates:
+        if judgement.awaits_explaining:
             judgement.explain(lambda share: progress("explaining", share))
             with self._store.writing() as db:
                 records.write_verdicts(db, video, records.verdicts_of(judgement, analyzer))

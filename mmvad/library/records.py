@@ -3,6 +3,7 @@
 import json
 import os
 import sqlite3
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -20,7 +21,7 @@ from mmvad.media.picture import shrink, to_jpeg
 from mmvad.report import Report
 from mmvad.scan import Scan
 from mmvad.scoring.calibration import Thresholds
-from mmvad.scoring.events import stretches
+from mmvad.scoring.events import is_shipped, stretches
 from mmvad.scoring.scorer import NO_CONTEXT
 
 _THUMBNAIL_SIDE = 400
@@ -92,7 +93,7 @@ def analyse(file: File, analyzer: Analyzer, progress: Progress = no_progress) ->
         judgement = analyzer.judge(file.path, analyzer.scan(file.path, progress=progress))
     except MediaError as error:
         return failure(file, error)
-    if analyzer.options.explain and judgement.candidates:
+    if judgement.awaits_explaining:
         judgement.explain(lambda share: progress("explaining", share))
     return record_of(file, judgement, analyzer)
 
@@ -123,23 +124,10 @@ def record_of(file: File, judgement: Judgement, analyzer: Analyzer) -> Record:
 
 
 def verdicts_of(judgement: Judgement, analyzer: Analyzer) -> Verdicts:
-    report, scores, features = judgement.report(), judgement.scores, judgement.scan.features
+    report = judgement.report()
     marks = [Mark("sound", one.name, one.start_s, one.end_s, one.score, f"Heard: {one.name}.") for one in report.sounds]
-    for event in report.events:
-        # A boxing match is found by "fights", but after the real ones.
-        score = float(expit(logit(min(event.score, 0.999)) / 4)) if event.context else event.score
-        why = f"{event.label} event: {event.description}."
-        marks.append(Mark("event", event.label.casefold(), event.start_s, event.end_s, score, why))
-    logits = logit(scores.fused.clip(1e-4, 0.9999))
-    for row, label in enumerate(scores.policy.labels):
-        # Where another label fits better, this one counts for less.
-        behind = scores.fit.max(axis=0) - scores.fit[row]
-        track = expit(np.minimum(logits[row], 2.5) - 2 * behind) * (scores.context[row] == NO_CONTEXT)
-        for start, stop in stretches(track, Thresholds.at(scores.policy.sensitivity)):
-            if not any(one.name == label.key and one.start_s < stop and one.end_s > start for one in marks):
-                why = f"Scores for {label.name}, within an event of another label."
-                marks.append(Mark("label", label.key, start, features.end_of(stop - 1), float(track[start:stop].max()), why))
-    explained = not judgement.candidates or report.stages["llm"].status == report.stages["captions"].status == "ran"
+    marks += _label_marks(judgement, report)
+    explained = not judgement.explainable or report.stages["llm"].status == report.stages["captions"].status == "ran"
     extra_labels = [label.name for label in judgement.scorer.policy.labels[len(analyzer.policy.labels) :]]
     return Verdicts(report, marks, judged_with(analyzer), explained, extra_labels)
 
@@ -203,6 +191,29 @@ def link(db: sqlite3.Connection, video: int, file: File) -> None:
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def _label_marks(judgement: Judgement, report: Report) -> Iterator[Mark]:
+    """Relevance to a label: how high it scores, for how long, and whether another label fits better."""
+    scores, thresholds = judgement.scores, Thresholds.at(judgement.scores.policy.sensitivity)
+    logits = logit(scores.fused.clip(1e-6, 1 - 1e-6))
+    shipped = is_shipped(scores.policy.labels)
+    behind = np.where(shipped[:, None] & (scores.heard == 0), scores.fit[shipped].max(axis=0, initial=-99) - scores.fit, 0)
+    # A boxing match is found by "fights", but after the real ones.
+    relevance = (logits - behind) * np.where(scores.context == NO_CONTEXT, 1, 0.1)
+
+    def score(row: int, start: int, stop: int) -> float:
+        return float(expit(np.sort(np.r_[relevance[row, start:stop], 0])[-3:].mean() / 2))
+
+    for event, found in zip(report.events, judgement.candidates, strict=True):
+        why = f"{event.label} event: {event.description}."
+        yield Mark("event", event.label.casefold(), event.start_s, event.end_s, max(score(found.row, found.start, found.stop), 0.5), why)
+    for row, label in enumerate(scores.policy.labels):
+        for start, stop in stretches(expit(relevance[row]) * (scores.context[row] == NO_CONTEXT), thresholds):
+            if not any(one.row == row and one.start < stop and one.stop > start for one in judgement.candidates):
+                why = f"Scores for {label.name}, within an event of another label."
+                end_s = judgement.scan.features.end_of(stop - 1)
+                yield Mark("label", label.key, start, end_s, max(score(row, start, stop), 0.5), why)
 
 
 def _thumbnail(scan: Scan, second: int) -> bytes:

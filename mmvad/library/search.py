@@ -24,7 +24,7 @@ MATCH = 0.5
 
 _NEIGHBOURING_S = 2.0
 # A picture matches where the query's logit, plus its lead over everyday descriptions, reaches this.
-_MATCHING_FIT = 13.0
+_MATCHING_FIT = 15.0
 _ALIKE_PICTURE = 0.72
 _ALIKE_SOUND = 0.6
 _STOP_WORDS = frozenset("a an the of in on at to is are someone somebody people says say saying said who where".split())
@@ -49,7 +49,7 @@ class Searcher:
             return merged([*self._marked(named | {label.key}, k, filters), *hits], k)
 
         vision = analyzer.models.vision
-        vector = unit(vision.embed_texts([subject])[0])
+        vector = unit(vision.embed_texts([subject, f"a photo of {subject}"]).mean(axis=0))
         near = self.pictures.nearest(vector, _candidate_count(k), filters)
         if near.rows:
             logits = similarities(near.vectors, vector[None])[:, 0] * vision.logit_scale

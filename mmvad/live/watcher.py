@@ -102,7 +102,7 @@ class _Watch:
         judgement, alert = recording.judgement, recording.alert
         is_behind = len(self._unexplained) > _MOST_AWAITING_CAPTIONS
         try:
-            if self._analyzer.options.explain and not is_behind and not self._stop.is_set():
+            if judgement.awaits_explaining and not is_behind and not self._stop.is_set():
                 judgement.explain()
             if self._library is not None:
                 alert.clip = save_clip(recording, self._library)

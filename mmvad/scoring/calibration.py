@@ -25,7 +25,7 @@ class Anchors(BaseModel):
 
 
 ZERO_SHOT_DESCRIBED = Anchors(review=3.3, flag=4.8)
-ZERO_SHOT_TYPED = Anchors(review=2.0, flag=4.5)
+ZERO_SHOT_TYPED = Anchors(review=2.7, flag=5.0)
 
 
 def calibrate(logits: np.ndarray, anchors: Anchors, variety: float = 0.0) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from mmvad.features import Features
-from mmvad.policy import Policy
+from mmvad.policy import Label, Policy
 from mmvad.report import Event, TimelinePoint, Verdict
 from mmvad.scoring.calibration import Thresholds
 from mmvad.scoring.hearing import runs
@@ -53,9 +53,7 @@ class Candidate:
 def find_candidates(scores: Scores) -> list[Candidate]:
     """An incident gets the one label that fits it best, and another only on strong evidence of its own."""
     thresholds, labels = Thresholds.at(scores.policy.sensitivity), scores.policy.labels
-    # A label that the user added is always reported, and hides no other.
-    shipped = {label.key for label in Policy.default().labels}
-    rivals = np.array([row for row, label in enumerate(labels) if label.key in shipped], int)
+    rivals = np.flatnonzero(is_shipped(labels))
     kept = list(_incidents(scores, rivals, thresholds)) if len(rivals) else []
     for row, track in enumerate(scores.fused):
         for start, stop in stretches(track, thresholds):
@@ -66,6 +64,11 @@ def find_candidates(scores: Scores) -> list[Candidate]:
             if row not in rivals or not overlapping or _stands_alone(candidate, overlapping, scores, thresholds):
                 kept.append(candidate)
     return sorted(kept, key=lambda one: (one.start, -one.score))
+
+
+def is_shipped(labels: tuple[Label, ...]) -> np.ndarray:
+    """Only these compete to name an incident. A label that the user added is always reported, and hides no other."""
+    return np.isin([label.key for label in labels], [label.key for label in Policy.default().labels])
 
 
 def _incidents(scores: Scores, rows: np.ndarray, thresholds: Thresholds) -> Iterator[Candidate]:

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from mmvad.encoders.graphs import similarities
 from mmvad.encoders.models import Models
 from mmvad.errors import UsageError
 from mmvad.policy import MAX_TEXT_LENGTH, Policy
@@ -60,5 +61,6 @@ def label_named(subject: str, policy: Policy, models: Models) -> int | None:
         return same[0]
     if len(subject.split()) > 4:
         return None
-    likeness = models.sentences.embed_phrases([name for _, name in names]) @ models.sentences.embed([subject])[0]
+    forms = models.sentences.embed(list({subject, subject.removesuffix("s")}))
+    likeness = similarities(models.sentences.embed_phrases([name for _, name in names]), forms).max(axis=1)
     return names[int(np.argmax(likeness))][0] if likeness.max() >= _SAME_MEANING else None

@@ -80,7 +80,7 @@ class Review:
                 self._event = gr.Dropdown([], container=False, label="Event", min_width=140)
                 self._blur = gr.Checkbox(True, label="Blurred", container=False, min_width=80, scale=0)
                 self._as_clip = gr.Button("Event as a clip", size="md", min_width=120)
-        self._download = gr.File(visible="hidden")
+        self._download = gr.File(elem_id="mv-download", interactive=False)
 
     def connect(self, page: gr.Blocks) -> None:
         on(page.load, self._name_of, None, self.moderator).then(None, js="() => window.mmvad.recallName()")

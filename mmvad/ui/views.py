@@ -3,7 +3,7 @@
 import base64
 import html
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from importlib.resources import files
 from inspect import isgeneratorfunction
 from pathlib import Path
@@ -78,7 +78,8 @@ def telling_errors(handler: Callable[..., Any]) -> Callable[..., Any]:
 def on(triggers: Any, handler: Callable[..., Any], inputs: Any = None, outputs: Any = None, **settings: Any) -> Any:
     """Wires a handler that is not part of the API and does not queue behind other users."""
     settings = {"api_visibility": "private", "concurrency_limit": None, "show_progress": "hidden", **settings}
-    return gr.on(triggers, telling_errors(handler), inputs, outputs, **settings)
+    listen = partial(gr.on, triggers) if isinstance(triggers, list) else triggers
+    return listen(telling_errors(handler), inputs, outputs, **settings)
 
 
 def theme() -> Any:

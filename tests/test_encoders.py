@@ -1,0 +1,105 @@
+"""The fast path against its reference, other models, and fetching."""
+
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from mmvad.encoders import cache, hub
+from mmvad.encoders.vision import VisionEncoder
+from mmvad.errors import ModelError
+from tests import footage
+
+
+def test_int8_agrees_with_float(analyzer):
+    fast, reference = analyzer.models.vision, VisionEncoder(analyzer.options.vision_model, "cpu", int8=False)
+    images, texts = [footage.photo("china"), footage.photo("flower"), footage.fire(1)[0]], ["Two people ARGUING", "a dog"]
+    assert (fast.embed_images(images) * reference.embed_images(images)).sum(axis=1).min() > 0.98
+    assert (fast.embed_texts(texts) * reference.embed_texts(texts)).sum(axis=1).min() > 0.99
+    assert reference.embed_texts(texts)[1] == pytest.approx(reference.embed_texts(["A DOG"])[0], abs=1e-4)
+
+
+def test_an_open_clip_model_scores_zero_shot(variant, clips, tmp_path):
+    """A tiny untrained model: the wiring alone."""
+    import open_clip
+    from safetensors.torch import save_file
+
+    config = {
+        "embed_dim": 32,
+        "vision_cfg": {"image_size": 64, "layers": 1, "width": 64, "patch_size": 32},
+        "text_cfg": {"context_length": 32, "vocab_size": 49408, "width": 32, "heads": 2, "layers": 1},
+    }
+    (tmp_path / "open_clip_config.json").write_text(json.dumps({"model_cfg": config}))
+    assert "Cannot load" in variant(vision_model=str(tmp_path)).analyze(clips / "temple.mp4").error
+    save_file(open_clip.CLIP(**config).state_dict(), tmp_path / "open_clip_model.safetensors")
+    report = variant(vision_model=str(tmp_path)).analyze(clips / "temple.mp4")
+    assert report.error is None and len(report.timeline) == 6
+    assert report.models["head"] == "zero-shot" and "not this encoder" in report.stages["scoring"].reason
+
+
+def test_clap_names_any_sound_in_the_policy(variant, analyzer, clips, tmp_path):
+    """A tiny untrained CLAP: the wiring alone."""
+    import transformers
+
+    from mmvad.scoring.hearing import hear
+
+    tokenizer = transformers.RobertaTokenizer(vocab={token: at for at, token in enumerate(["<s>", "<pad>", "</s>", "<unk>", "<mask>", *"abcdefghijklmnopqrstuvwxyz"])}, merges=[])
+    config = transformers.ClapConfig(
+        text_config={"vocab_size": 40, "hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16},
+        audio_config={"patch_embeds_hidden_size": 8, "hidden_size": 64, "depths": [1, 1, 1, 1], "num_attention_heads": [1, 1, 1, 1]},
+        projection_dim=16,
+    )
+    transformers.ClapModel(config).save_pretrained(tmp_path)
+    transformers.ClapProcessor(transformers.ClapFeatureExtractor(truncation="rand_trunc"), tokenizer).save_pretrained(tmp_path)
+    clap = variant(sound_model=str(tmp_path), speech=False)
+    sounds = hear(clap.scan(clips / "flower.mp4").features, clap.policy, clap.models).sounds
+    assert sounds["scream"].shape == (4,) and ((sounds["scream"] > 0) & (sounds["scream"] < 1)).all()
+
+
+def test_a_conversion_is_built_once_and_never_left_half_done(tmp_path, monkeypatch):
+    monkeypatch.setenv("MMVAD_CACHE", str(tmp_path))
+    builds = []
+    with pytest.raises(ZeroDivisionError):
+        cache.built_once("model", [1], lambda folder: 1 / 0)
+    with ThreadPoolExecutor(4) as pool:
+        folders = set(pool.map(lambda _: cache.built_once("model", [1], builds.append), range(4)))
+    assert len(builds) == len(folders) == 1
+    assert cache.built_once("model", [2], builds.append) not in folders
+
+
+def test_an_unwritable_cache_says_what_to_do(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("MMVAD_CACHE", str(tmp_path / "file" / "cache"))
+    with pytest.raises(ModelError, match="MMVAD_CACHE"):
+        cache.remembered_vectors("model", ["text"], lambda texts: np.zeros((1, 2), np.float32))
+
+
+@pytest.mark.parametrize(("failure", "advice"), [(ConnectionError("down"), "connect to the internet"), (OSError(28, "No space left"), "free some space")])
+def test_a_failed_download_says_what_to_do(monkeypatch, failure, advice):
+    def fail(*_):
+        raise failure
+
+    monkeypatch.setattr("huggingface_hub.list_repo_files", fail)
+    with pytest.raises(ModelError, match=advice):
+        hub.fetch("example/model")
+
+
+def test_after_download_nothing_connects_out(cli, clips):
+    assert cli("download").returncode == 0
+    program = f"""
+import sys
+def refuse(event, arguments):
+    if event in ("socket.connect", "socket.getaddrinfo"):
+        print("CONNECTED", arguments)
+sys.addaudithook(refuse)
+import mmvad
+quick = mmvad.analyze({str(clips / "flower.mp4")!r}, device="cpu")
+print(quick.verdict, "torch" in sys.modules, mmvad.analyze({str(clips / "fire.mp4")!r}).stages["llm"].status)
+"""
+    environment = {name: value for name, value in os.environ.items() if name not in ("CI", "PYTEST_CURRENT_TEST")}
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, env=environment)
+    assert result.stdout == "clear False ran\n", result.stderr
