@@ -1,6 +1,6 @@
 """Train the shipped fusion head, and measure the whole recipe on groups that it did not see.
 
-    python -m benchmarks.fusion_head DATA [ship] [measure] [ablate]
+python -m benchmarks.fusion_head DATA [ship] [measure] [ablate]
 """
 
 import sys

@@ -67,29 +67,48 @@ def accuracy(library: Library, examples: list[Example]) -> None:
             # Boxing is neither right nor wrong for a search for fights.
             right = np.array([label in one.labels for one in ranked(query) if one.labels != ("combat sport",)])
             total = sum(label in one.labels for one in examples)
-            precisions.setdefault(label, []).append(float((np.cumsum(right) / np.arange(1, len(right) + 1) * right).sum() / total))
+            precisions.setdefault(label, []).append(
+                float((np.cumsum(right) / np.arange(1, len(right) + 1) * right).sum() / total)
+            )
     print({label: np.round(values, 2).tolist() for label, values in precisions.items()})
     large = [value for label in ("fight", "crash", "fire", "weapon", "fall") for value in precisions[label]]
     every = [value for values in precisions.values() for value in values]
-    print(f"mAP {np.mean(every):.3f} over {len(every)} queries; {np.mean(large):.3f} over the {len(large)} on classes of six or more clips")
+    print(
+        f"mAP {np.mean(every):.3f} over {len(every)} queries; {np.mean(large):.3f} "
+        f"over the {len(large)} on classes of six or more clips"
+    )
     captions = [one for one in examples if len(one.caption.split()) > 4]
     for name, chosen in (("all", captions), ("unread half", list(filter(data.is_unread, captions)))):
-        print(f"R@1 from captions, {name}: {np.mean([ranked(one.caption)[:1] == [one] for one in chosen]):.3f} of {len(chosen)}")
-    print(f"Queries for absent things that found something: {[query for query in ABSENT if ranked(query)]} of {len(ABSENT)}")
+        print(
+            f"R@1 from captions, {name}: "
+            f"{np.mean([ranked(one.caption)[:1] == [one] for one in chosen]):.3f} of {len(chosen)}"
+        )
+    print(
+        f"Queries for absent things that found something: "
+        f"{[query for query in ABSENT if ranked(query)]} of {len(ABSENT)}"
+    )
 
 
 def grow(library: Library, examples: list[Example]) -> None:
     """Real embeddings, each blended with a second and with noise, until there are a million."""
     real, random = library._searcher.pictures.sample(_MILLION).vectors, np.random.default_rng(0)
-    queries = library.analyzer.models.vision.embed_texts([one.caption for one in examples if len(one.caption.split()) > 4])
+    queries = library.analyzer.models.vision.embed_texts(
+        [one.caption for one in examples if len(one.caption.split()) > 4]
+    )
     best = [queries @ real.T]
     with library._store.writing() as db:
         for video in range(10_000):
-            blend = real[random.integers(len(real), size=100)] + random.uniform(0, 1, (100, 1)) * real[random.integers(len(real), size=100)]
+            blend = (
+                real[random.integers(len(real), size=100)]
+                + random.uniform(0, 1, (100, 1)) * real[random.integers(len(real), size=100)]
+            )
             vectors = unit(blend + random.standard_normal(blend.shape, np.float32) * 0.012).astype(np.float16)
             best.append(np.einsum("qd,vd->qv", queries, vectors.astype(np.float32)))
             row = db.execute(
-                "INSERT INTO videos (content, source, added_at, verdict, urgency, score, duration_s, summary) VALUES (?, ?, ?, 'clear', 0, 0, 1000, '')",
+                (
+                    "INSERT INTO videos (content, source, added_at, verdict, urgency, score, "
+                    "duration_s, summary) VALUES (?, ?, ?, 'clear', 0, 0, 1000, '')"
+                ),
                 (str(video), f"/made/{video}".encode(), records.now()),
             ).lastrowid
             moments = [(row, at * 10, at * 10 + 1, one.tobytes()) for at, one in enumerate(vectors)]
@@ -106,7 +125,13 @@ def time_queries(folder: str) -> None:
     for query, ids in zip(exact["queries"], exact["ids"], strict=True):
         near = library._searcher.pictures.nearest(query, 400, Filters())
         recalls.append(np.isin(ids, [near.rows[at]["id"] for at in np.argsort(-near.vectors @ query)[:10]]).mean())
-    queries = [*ABSENT, "a dog", "a marching band", "a boat on the water", *(q for some in CLASS_QUERIES.values() for q in some)]
+    queries = [
+        *ABSENT,
+        "a dog",
+        "a marching band",
+        "a boat on the water",
+        *(q for some in CLASS_QUERIES.values() for q in some),
+    ]
     times = []
     for query in queries * 2:
         started = time.perf_counter()
@@ -116,7 +141,10 @@ def time_queries(folder: str) -> None:
     library.videos(20, 5000, decision="none"), library.count(decision="none")
     paging = time.perf_counter() - started
     memory = int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1e6
-    print(f"recall@10 {np.mean(recalls):.3f} over {len(recalls)} queries; warm p95 {np.percentile(times[len(queries) :], 95) * 1000:.0f} ms;")
+    print(
+        f"recall@10 {np.mean(recalls):.3f} over {len(recalls)} queries; warm p95 "
+        f"{np.percentile(times[len(queries) :], 95) * 1000:.0f} ms;"
+    )
     print(f"peak memory {memory:.2f} GB; a queue page among {len(library):,} videos {paging * 1000:.0f} ms")
 
 
@@ -128,7 +156,10 @@ def main(data_folder: Path, jobs: list[str]) -> None:
         if "scale" in jobs:
             grow(library, examples)
             os.sync()
-            subprocess.run([sys.executable, "-c", f"from benchmarks.search import time_queries; time_queries({folder!r})"], check=True)
+            subprocess.run(
+                [sys.executable, "-c", f"from benchmarks.search import time_queries; time_queries({folder!r})"],
+                check=True,
+            )
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Train the shipped sound-event head, and measure it on held-out sources.
 
-    python -m benchmarks.sound_head DATA
+python -m benchmarks.sound_head DATA
 """
 
 import csv
@@ -50,7 +50,9 @@ def fold_head(fold: int) -> Path:
 
 def read_sources(data: Path) -> list[Source]:
     def sound_of(path: Path) -> np.ndarray:
-        return np.concatenate([np.zeros(0), *(item.samples for item in read_media(str(path)) if isinstance(item, Sound))])
+        return np.concatenate(
+            [np.zeros(0), *(item.samples for item in read_media(str(path)) if isinstance(item, Sound))]
+        )
 
     def rows(folder: str) -> list[dict[str, str]]:
         return list(csv.DictReader((data / folder / "index.csv").read_text("utf-8").splitlines()))
@@ -96,7 +98,9 @@ def report(sources: list[Source], peaks: np.ndarray) -> None:
         auc = roc_auc_score(present[present | harmless], score[present | harmless])
         found, raised = (score[present] >= SURE_SOUND).mean(), (score[harmless] >= SURE_SOUND).mean()
         print(f"| {' or '.join(wanted)} | {present.sum()} | {auc:.3f} | {found:.0%} | {raised:.1%} |")
-    alarmed = peaks[:, [NAMES.index(name) for name in ("gunshot", "explosion", "breaking glass")]].max(axis=1) >= SURE_SOUND
+    alarmed = (
+        peaks[:, [NAMES.index(name) for name in ("gunshot", "explosion", "breaking glass")]].max(axis=1) >= SURE_SOUND
+    )
     for kind in sorted(set(kinds[harmless & alarmed])):
         print(f"{kind}: {(alarmed & (kinds == kind)).sum()} of {(kinds == kind).sum()} raise an event")
 
@@ -108,7 +112,11 @@ def main(data: Path) -> None:
     usable = [source for source in sources if source.may_train]
     recordings = [source.recording for source in usable for _ in range(mixture_count(source))]
     recordings += sound_events.synthetic_sounds(150, FOLDS, seed=0)
-    harmless = [source.recording for source in usable if not source.recording.name and source.kind not in ("thunderstorm", "thunder", "fireworks")]
+    harmless = [
+        source.recording
+        for source in usable
+        if not source.recording.name and source.kind not in ("thunderstorm", "thunder", "fireworks")
+    ]
     seconds = sound_events.mixtures(track(recordings, "Mixing"), harmless, encoder, seed=0)
     projection = sound_events.fit_projection(seconds)
     random = np.random.default_rng(1)
@@ -124,7 +132,9 @@ def main(data: Path) -> None:
         path.write_bytes(sound_events.head_bytes(projection | classifier, encoder))
 
     held_out = [WhisperSounds(checkpoint, fold_head(fold)) for fold in range(FOLDS)]
-    report(sources, np.array([peak_probabilities(held_out[one.recording.fold], one.recording.samples) for one in sources]))
+    report(
+        sources, np.array([peak_probabilities(held_out[one.recording.fold], one.recording.samples) for one in sources])
+    )
 
 
 if __name__ == "__main__":

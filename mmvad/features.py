@@ -19,8 +19,6 @@ class Departure(BaseModel):
     """How far one second departs from its camera's normal."""
 
     score: float
-    tick_scores: list[float] = []
-    """The same at finer, evenly spaced steps."""
     region: Region | None = None
     why: str = ""
     thing: str = ""
@@ -80,7 +78,14 @@ class Features:
             for said in self.transcript
             if start <= said.start_s < stop
         ]
-        return replace(self, duration_s=self.end_of(stop - 1) - start, transcript=transcript, gaps=[], departures=self.departures[start:stop], **arrays)
+        return replace(
+            self,
+            duration_s=self.end_of(stop - 1) - start,
+            transcript=transcript,
+            gaps=[],
+            departures=self.departures[start:stop],
+            **arrays,
+        )
 
     def to_bytes(self) -> bytes:
         arrays: dict[str, Any] = self.arrays()
@@ -113,6 +118,6 @@ class Features:
             transcript=[Utterance(**said) for said in rest["transcript"]],
             gaps=[Gap(**gap) for gap in rest["gaps"]],
             stages={name: Stage(**stage) for name, stage in rest["stages"].items()},
-            departures=[Departure(**departure) for departure in rest.get("departures", [])],
+            departures=[Departure(**departure) for departure in rest.get("departures", ())],
             **arrays,
         )

@@ -97,7 +97,7 @@ class Judgement:
         """Where the LLM raises the event, `track` is raised with it."""
         window = self._windows.get(candidate)
         if window and window.score is not None and self._options.llm_weight:
-            own = combine(self.scores.fused[candidate.row, candidate.seconds], window.score, self._options.llm_weight)
+            own = combine(np.array(candidate.track), window.score, self._options.llm_weight)
             candidate = rejudged(candidate, own, self.scores)
             if track is not None:
                 np.maximum(track[candidate.seconds], own, out=track[candidate.seconds])

@@ -55,7 +55,7 @@ def parse_yaml(model: type[Model], text: str, source: str) -> Model:
 
 
 def _as_spaces(blanks: re.Match[str]) -> str:
-    return blanks[0].replace("\xa0", " ").expandtabs(4)
+    return blanks[0].replace("\xa0", " ").expandtabs(2)
 
 
 def _plain(node: yaml.Node, place: Place, lines: dict[Place, int]) -> Any:
@@ -67,7 +67,7 @@ def _plain(node: yaml.Node, place: Place, lines: dict[Place, int]) -> Any:
         items = [item for item in node.value if item.value != ""]
         return [_plain(item, (*place, index), lines) for index, item in enumerate(items)]
     if not isinstance(node, yaml.MappingNode):
-        return node.value
+        return "" if node.value in ("null", "~") and not getattr(node, "style", None) else node.value
     fields = {}
     for key_node, value_node in node.value:
         key = re.sub(r"[\s-]+", "_", str(key_node.value).strip().lower())

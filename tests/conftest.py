@@ -38,7 +38,9 @@ def quick(variant):
 def clips(tmp_path_factory):
     """`fire.mp4` burns from 4 s to 8 s of its 11; `flower.mp4` and `temple.mp4` are harmless."""
     folder = tmp_path_factory.mktemp("clips")
-    footage.write(folder / "fire.mp4", footage.pan("flower", 4) + footage.fire(4) + footage.pan("china", 3), movflags="faststart")
+    footage.write(
+        folder / "fire.mp4", footage.pan("flower", 4) + footage.fire(4) + footage.pan("china", 3), movflags="faststart"
+    )
     footage.write(folder / "flower.mp4", footage.pan("flower", 4, seed=1), footage.music(4))
     footage.write(folder / "temple.mp4", footage.pan("china", 6, seed=2))
     return folder

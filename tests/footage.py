@@ -55,18 +55,28 @@ def fire(seconds, seed=0):
 
     def turbulence(stretch):
         layers = (
-            cv2.resize(random.normal(size=(tall // (cell * stretch) + 2, width // cell)), (width, tall), interpolation=2) * cell**0.6
+            cv2.resize(
+                random.normal(size=(tall // (cell * stretch) + 2, width // cell)), (width, tall), interpolation=2
+            )
+            * cell**0.6
             for cell in (60, 28, 12, 6)
         )
         return sum(layers) / 14
 
     flames, smoke = turbulence(2), turbulence(1)
-    rows, columns = np.mgrid[0:1 : height * 1j, 0:1 : width * 1j]
+    rows, columns = np.mgrid[0 : 1 : height * 1j, 0 : 1 : width * 1j]
     background = cv2.resize(photo("china"), SIZE) * 0.6
     frames = []
     for index in range(seconds * 10):
-        heat = (np.exp(-(((columns - 0.3) / 0.24) ** 2) - ((rows - 0.72) / 0.42) ** 2) * (1.0 + 0.45 * flames[index * 14 :][:height]) - 0.42).clip(0)
-        cloud = (np.exp(-(((columns - 0.5 + 0.35 * rows) / 0.35) ** 2) - (rows / 0.6) ** 2) * (1.3 + 0.3 * smoke[index * 4 :][:height])).clip(0, 0.95)
+        heat = (
+            np.exp(-(((columns - 0.3) / 0.24) ** 2) - ((rows - 0.72) / 0.42) ** 2)
+            * (1.0 + 0.45 * flames[index * 14 :][:height])
+            - 0.42
+        ).clip(0)
+        cloud = (
+            np.exp(-(((columns - 0.5 + 0.35 * rows) / 0.35) ** 2) - (rows / 0.6) ** 2)
+            * (1.3 + 0.3 * smoke[index * 4 :][:height])
+        ).clip(0, 0.95)
         grey = 50 + 14 * smoke[index * 4 :][:height, :, None]
         colour = (heat[..., None] * [1500, 420, 330] - [0, 0, 170]).clip(0, 255)
         cover = (heat[..., None] * 4).clip(0, 0.95)
@@ -79,7 +89,10 @@ def walkway(seconds, seed=0, runner_from=None):
     """A fixed camera's view of slow walkers; from `runner_from`, something crosses four times as fast."""
     random = np.random.default_rng(seed)
     background = cv2.GaussianBlur(np.random.default_rng(0).integers(150, 190, (240, 360, 3), dtype=np.uint8), (5, 5), 0)
-    walkers = [(random.uniform(0, 360), random.integers(90, 150), random.choice([-1, 1]) * random.uniform(1.0, 1.4)) for _ in range(4)]
+    walkers = [
+        (random.uniform(0, 360), random.integers(90, 150), random.choice([-1, 1]) * random.uniform(1.0, 1.4))
+        for _ in range(4)
+    ]
     coat = cv2.resize(np.random.default_rng(1).integers(0, 110, (12, 6, 3), dtype=np.uint8), (18, 40), interpolation=0)
     frames = []
     for index in range(seconds * 10):
@@ -106,7 +119,8 @@ def silence(seconds):
 def music(seconds):
     time_s = np.arange(RATE // 2) / RATE
     notes = (
-        sum(np.sin(2 * np.pi * 220 * 2 ** (step / 12) * partial * time_s) / partial**2 for partial in (1, 2, 3)) * np.exp(-4 * time_s)
+        sum(np.sin(2 * np.pi * 220 * 2 ** (step / 12) * partial * time_s) / partial**2 for partial in (1, 2, 3))
+        * np.exp(-4 * time_s)
         for step in np.resize([0, 4, 7, 12, 9, 5, 7, 2], seconds * 2)
     )
     return np.concatenate(list(notes)) * 0.3

@@ -48,7 +48,10 @@ def test_a_harmless_video_is_clear_with_a_true_summary(quick, clips):
 
 def test_a_typed_label_works_without_training(quick, clips):
     report = quick.analyze(clips / "fire.mp4", labels=["An orange flower", "a dog"])
-    assert [(event.label, event.start_s, event.end_s) for event in report.events] == [("An orange flower", 0, 4), ("fire", 4, 8)]
+    assert [(event.label, event.start_s, event.end_s) for event in report.events] == [
+        ("An orange flower", 0, 4),
+        ("fire", 4, 8),
+    ]
 
 
 def test_a_still_image_is_analysed_and_key_frames_are_saved(variant, tmp_path):
@@ -85,7 +88,9 @@ def test_a_spoken_threat_is_quoted_with_its_time_and_survives_an_injection(analy
 
 
 def test_a_figure_of_speech_is_transcribed_but_raises_nothing(quick, tmp_path):
-    report = quick.analyze(footage.write(tmp_path / "joke.wav", None, footage.speech("This game is killing me.", tmp_path)))
+    report = quick.analyze(
+        footage.write(tmp_path / "joke.wav", None, footage.speech("This game is killing me.", tmp_path))
+    )
     assert report.verdict == "clear" and "killing me" in report.transcript[0].text
 
 
@@ -124,7 +129,9 @@ def test_the_cli_reports_every_input_in_order(cli, clips, tmp_path):
     (tmp_path / "empty.mp4").touch()
     odd = tmp_path / "-caf\u00e9: a clip.mp4"
     odd.write_bytes((clips / "flower.mp4").read_bytes())
-    result = cli("analyze", "missing.mp4", clips / "fire.mp4", "--json", "--no-explain", odd.name, "empty.mp4", cwd=tmp_path)
+    result = cli(
+        "analyze", "missing.mp4", clips / "fire.mp4", "--json", "--no-explain", odd.name, "empty.mp4", cwd=tmp_path
+    )
     reports = [json.loads(line) for line in result.stdout.splitlines()]
     assert result.returncode == 1
     assert [(Path(one["source"]).name, one["verdict"]) for one in reports] == [
@@ -138,7 +145,9 @@ def test_the_cli_reads_a_folder_for_a_person(cli, clips):
     assert "FLAG" in result.stdout and "0:04-0:08 fire" in result.stdout and "Nothing else was checked" in result.stdout
 
 
-@pytest.mark.parametrize("arguments", [["analyze"], ["analyze", "a.mp4", "--label", " "], ["analyze", "a.mp4", "--policy", "none.yaml"]])
+@pytest.mark.parametrize(
+    "arguments", [["analyze"], ["analyze", "a.mp4", "--label", " "], ["analyze", "a.mp4", "--policy", "none.yaml"]]
+)
 def test_wrong_usage_exits_with_2(cli, arguments):
     result = cli(*arguments)
     assert (result.returncode, result.stdout) == (2, "") and "Traceback" not in result.stderr

@@ -38,10 +38,10 @@ def running(library, *more):
         try:
             said = "".join(takewhile(lambda line: "is open at" not in line, server.stderr))
             assert "Traceback" not in said and server.poll() is None, said
-            threading.Thread(target=shutil.copyfileobj, args=(server.stderr, sys.__stderr__), daemon=True).start()
             yield f"http://127.0.0.1:{port}"
         finally:
             server.terminate()
+            print(server.stderr.read())
 
 
 @pytest.fixture(scope="module")
@@ -92,7 +92,11 @@ def test_a_moderators_day(browser, clips, tmp_path):
         expect(video).to_have_attribute("src", re.compile("#t=4"))
 
         page.get_by_text("Hand over").click()
-        for button, mark in (("Report as JSON", b'"verdict": "flag"'), ("Report as a web page", b"data:image/jpeg"), ("Event as a clip", b"ftyp")):
+        for button, mark in (
+            ("Report as JSON", b'"verdict": "flag"'),
+            ("Report as a web page", b"data:image/jpeg"),
+            ("Event as a clip", b"ftyp"),
+        ):
             with page.expect_download() as download:
                 page.get_by_role("button", name=button).click()
             assert mark in Path(download.value.path()).read_bytes()
@@ -135,7 +139,11 @@ def test_four_users_get_their_own_reports(served, clips, tmp_path):
     (tmp_path / "bad.mp4").write_text("not a video")
     files = [clips / "fire.mp4", clips / "flower.mp4", clips / "temple.mp4", tmp_path / "bad.mp4"]
     with ThreadPoolExecutor(4) as users:
-        reports = list(users.map(lambda path: Client(served[0], verbose=False).predict(handle_file(path), api_name="/analyze"), files))
+        reports = list(
+            users.map(
+                lambda path: Client(served[0], verbose=False).predict(handle_file(path), api_name="/analyze"), files
+            )
+        )
     assert [(one["source"], one["verdict"]) for one in reports] == [
         ("fire.mp4", "flag"), ("flower.mp4", "clear"), ("temple.mp4", "clear"), ("bad.mp4", "error"),
     ]  # fmt: skip
@@ -154,7 +162,9 @@ def test_the_server_reads_no_other_file_and_fetches_no_url(served, clips):
         remote = f"http://127.0.0.1:{bait.server_port}/clip.mp4"
 
         def call(path):
-            return httpx.post(f"{url}/gradio_api/call/analyze", json={"data": [{"path": path, "meta": {"_type": "gradio.FileData"}}]})
+            return httpx.post(
+                f"{url}/gradio_api/call/analyze", json={"data": [{"path": path, "meta": {"_type": "gradio.FileData"}}]}
+            )
 
         for target in (library / "library.sqlite", clips / "fire.mp4", remote):
             assert httpx.get(f"{url}/gradio_api/file={target}").status_code == 403
@@ -177,4 +187,6 @@ def test_another_address_needs_a_login(cli, tmp_path):
     (tmp_path / "logins.txt").write_text("reviewer:a long password\n")
     with running(tmp_path / "library", "--logins", tmp_path / "logins.txt") as url:
         assert httpx.post(f"{url}/gradio_api/call/analyze", content=json.dumps({"data": [None]})).status_code == 401
-        assert httpx.post(f"{url}/login", data={"username": "reviewer", "password": "a long password"}).status_code == 200
+        assert (
+            httpx.post(f"{url}/login", data={"username": "reviewer", "password": "a long password"}).status_code == 200
+        )

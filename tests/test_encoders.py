@@ -17,7 +17,10 @@ from tests import footage
 
 def test_int8_agrees_with_float(analyzer):
     fast, reference = analyzer.models.vision, VisionEncoder(analyzer.options.vision_model, "cpu", int8=False)
-    images, texts = [footage.photo("china"), footage.photo("flower"), footage.fire(1)[0]], ["Two people ARGUING", "a dog"]
+    images, texts = (
+        [footage.photo("china"), footage.photo("flower"), footage.fire(1)[0]],
+        ["Two people ARGUING", "a dog"],
+    )
     assert (fast.embed_images(images) * reference.embed_images(images)).sum(axis=1).min() > 0.98
     assert (fast.embed_texts(texts) * reference.embed_texts(texts)).sum(axis=1).min() > 0.99
     assert reference.embed_texts(texts)[1] == pytest.approx(reference.embed_texts(["A DOG"])[0], abs=1e-4)
@@ -47,14 +50,33 @@ def test_clap_names_any_sound_in_the_policy(variant, analyzer, clips, tmp_path):
 
     from mmvad.scoring.hearing import hear
 
-    tokenizer = transformers.RobertaTokenizer(vocab={token: at for at, token in enumerate(["<s>", "<pad>", "</s>", "<unk>", "<mask>", *"abcdefghijklmnopqrstuvwxyz"])}, merges=[])
+    tokenizer = transformers.RobertaTokenizer(
+        vocab={
+            token: at
+            for at, token in enumerate(["<s>", "<pad>", "</s>", "<unk>", "<mask>", *"abcdefghijklmnopqrstuvwxyz"])
+        },
+        merges=[],
+    )
     config = transformers.ClapConfig(
-        text_config={"vocab_size": 40, "hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16},
-        audio_config={"patch_embeds_hidden_size": 8, "hidden_size": 64, "depths": [1, 1, 1, 1], "num_attention_heads": [1, 1, 1, 1]},
+        text_config={
+            "vocab_size": 40,
+            "hidden_size": 16,
+            "num_hidden_layers": 1,
+            "num_attention_heads": 2,
+            "intermediate_size": 16,
+        },
+        audio_config={
+            "patch_embeds_hidden_size": 8,
+            "hidden_size": 64,
+            "depths": [1, 1, 1, 1],
+            "num_attention_heads": [1, 1, 1, 1],
+        },
         projection_dim=16,
     )
     transformers.ClapModel(config).save_pretrained(tmp_path)
-    transformers.ClapProcessor(transformers.ClapFeatureExtractor(truncation="rand_trunc"), tokenizer).save_pretrained(tmp_path)
+    transformers.ClapProcessor(transformers.ClapFeatureExtractor(truncation="rand_trunc"), tokenizer).save_pretrained(
+        tmp_path
+    )
     clap = variant(sound_model=str(tmp_path), speech=False)
     sounds = hear(clap.scan(clips / "flower.mp4").features, clap.policy, clap.models).sounds
     assert sounds["scream"].shape == (4,) and ((sounds["scream"] > 0) & (sounds["scream"] < 1)).all()
@@ -78,7 +100,10 @@ def test_an_unwritable_cache_says_what_to_do(tmp_path, monkeypatch):
         cache.remembered_vectors("model", ["text"], lambda texts: np.zeros((1, 2), np.float32))
 
 
-@pytest.mark.parametrize(("failure", "advice"), [(ConnectionError("down"), "connect to the internet"), (OSError(28, "No space left"), "free some space")])
+@pytest.mark.parametrize(
+    ("failure", "advice"),
+    [(ConnectionError("down"), "connect to the internet"), (OSError(28, "No space left"), "free some space")],
+)
 def test_a_failed_download_says_what_to_do(monkeypatch, failure, advice):
     def fail(*_):
         raise failure

@@ -17,6 +17,7 @@ import pytest
 from mmvad.encoders.server import ServedModel
 from mmvad.explain.lavad import combine, frames_by_score
 from mmvad.explain.wording import claims_unknowable, sentences_of
+from tests import footage
 from tests.test_app import free_port
 
 
@@ -31,7 +32,11 @@ def scripted(reply):
             requests.append(request | {"key": self.headers["authorization"]})
             answer = reply(request)
             choice = {"message": {"content": answer}} if isinstance(answer, str) else answer
-            body = {"error": f"bad key {self.headers['authorization']}"} if isinstance(answer, int) else {"choices": [choice]}
+            body = (
+                {"error": f"bad key {self.headers['authorization']}"}
+                if isinstance(answer, int)
+                else {"choices": [choice]}
+            )
             with suppress(OSError):
                 self.send_response(answer if isinstance(answer, int) else 200)
                 self.send_header("content-type", "application/json")
@@ -69,7 +74,12 @@ def test_a_true_caption_reaches_the_text_with_its_evidence(explained):
         [event] = explained(url).events
     assert "pagoda by a lake" in event.explanation
     assert any(item.kind == "caption" and "pagoda" in item.text for item in event.evidence)
-    assert not any("fire" in part.get("text", "") for one in requests if isinstance(content := one["messages"][0]["content"], list) for part in content)
+    assert not any(
+        "fire" in part.get("text", "")
+        for one in requests
+        if isinstance(content := one["messages"][0]["content"], list)
+        for part in content
+    )
 
 
 @pytest.mark.parametrize(
@@ -102,7 +112,9 @@ def test_a_failed_reply_is_a_failed_stage_and_leaks_no_key(explained, monkeypatc
     with scripted(reply) as (url, requests):
         report = explained(url, server_timeout_s=0.2)
     assert report.verdict == "flag" and report.events[0].llm_score is None and "fire" in report.events[0].explanation
-    assert all(report.stages[name].status == "failed" and reason in report.stages[name].reason for name in ("captions", "llm"))
+    assert all(
+        report.stages[name].status == "failed" and reason in report.stages[name].reason for name in ("captions", "llm")
+    )
     assert requests[0]["key"] == "Bearer secret-key" and "secret-key" not in report.to_json()
 
 
@@ -114,7 +126,9 @@ def test_an_unparsable_judgement_is_never_a_score(explained):
 
 def test_probabilities_retries_and_servers_without_them():
     tops = [{"token": token, "logprob": math.log(p)} for token, p in (("Yes", 0.6), (" no", 0.2), ("maybe", 0.2))]
-    replies = iter([503, {"message": {"content": "Yes"}, "logprobs": {"content": [{"top_logprobs": tops}]}}, 400, "No."])
+    replies = iter(
+        [503, {"message": {"content": "Yes"}, "logprobs": {"content": [{"top_logprobs": tops}]}}, 400, "No."]
+    )
     with scripted(lambda _: next(replies)) as (url, requests):
         model = ServedModel(url, "any", 5)
         assert [model.yes_probability("?"), model.yes_probability("?")] == pytest.approx([0.75, 0.25])
@@ -134,8 +148,6 @@ def test_a_real_server(explained, analyzer):
                         break
                 time.sleep(0.5)
             served = ServedModel(f"http://127.0.0.1:{port}/v1", model, 300)
-            from tests import footage
-
             assert "flower" in served.describe(footage.photo("flower")[100:300, 200:420], "What is this?", 6).lower()
             assert 0 < served.yes_probability("Is fire hot? Answer yes or no.") < 1
         finally:
@@ -143,10 +155,14 @@ def test_a_real_server(explained, analyzer):
 
 
 def test_people_are_described_only_as_people():
-    assert sentences_of("The image shows an elderly woman and two boys near her car. Then the") == ["a person and two people near their car"]
+    assert sentences_of("The image shows an elderly woman and two boys near her car. Then the") == [
+        "a person and two people near their car"
+    ]
     assert claims_unknowable("an asian person runs") and claims_unknowable("a person called Smith runs")
 
 
 def test_frames_follow_the_score_and_the_llm_only_raises():
     assert frames_by_score(np.array([0, 0, 0, 5, 9, 5, 0, 0.0]), 3) == [3, 4, 5]
-    assert combine(np.array([0.6]), 0.01, weight=2) == pytest.approx(0.6) and combine(np.array([0.6]), 0.9, weight=2) > 0.9
+    assert (
+        combine(np.array([0.6]), 0.01, weight=2) == pytest.approx(0.6) and combine(np.array([0.6]), 0.9, weight=2) > 0.9
+    )

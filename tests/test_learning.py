@@ -19,7 +19,11 @@ def labelled(tmp_path_factory):
     """`code 7` means nothing to the encoder, so only training can find it."""
     folder = tmp_path_factory.mktemp("labelled")
     for seed in range(6):
-        for label, frames in (("Code 7", footage.pan("flower", 2, seed)), ("normal", footage.pan("china", 2, seed)), ("Fires", footage.fire(2, seed))):
+        for label, frames in (
+            ("Code 7", footage.pan("flower", 2, seed)),
+            ("normal", footage.pan("china", 2, seed)),
+            ("Fires", footage.fire(2, seed)),
+        ):
             (folder / label).mkdir(exist_ok=True)
             footage.write(folder / label / f"{seed}.mp4", frames)
     return folder
@@ -29,7 +33,10 @@ def test_a_trained_head_finds_a_new_label_and_keeps_the_old(cli, variant, labell
     result = cli("train", labelled, "--out", tmp_path / "head.safetensors")
     assert result.returncode == 0 and "held-out groups: 1.000" in result.stdout, result.stderr
     trained = variant(head=tmp_path / "head.safetensors")
-    assert [(one.label, one.start_s) for one in trained.analyze(clips / "fire.mp4").events] == [("code 7", 0), ("fire", 4)]
+    assert [(one.label, one.start_s) for one in trained.analyze(clips / "fire.mp4").events] == [
+        ("code 7", 0),
+        ("fire", 4),
+    ]
     assert trained.analyze(clips / "temple.mp4").verdict == "clear"
 
 
@@ -46,22 +53,48 @@ def test_a_library_learns_from_decisions(quick, labelled, tmp_path):
 def test_evaluate_lists_misses_and_draws_curves(cli, labelled, tmp_path):
     result = cli("evaluate", labelled, "--json", "--curves", tmp_path / "curves.png")
     evaluation = json.loads(result.stdout)
-    assert (evaluation["figures"]["recall_raised"]["value"], evaluation["figures"]["false_alarms_raised"]["value"]) == (0.5, 0)
+    assert (evaluation["figures"]["recall_raised"]["value"], evaluation["figures"]["false_alarms_raised"]["value"]) == (
+        0.5,
+        0,
+    )
     assert {one["expected"] for one in evaluation["misses"]} == {"code 7"}
     assert (tmp_path / "curves.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_figures_against_a_worked_example():
     def outcome(index, labels, scores, spans=()):
-        events = [Event(start_s=0, end_s=1, label="riot", score=max(scores), verdict="review", severity="low")] * (max(scores) >= 0.5)
+        events = [Event(start_s=0, end_s=1, label="riot", score=max(scores), verdict="review", severity="low")] * (
+            max(scores) >= 0.5
+        )
         timeline = [TimelinePoint(start_s=at, end_s=at + 1, score=score) for at, score in enumerate(scores)]
-        report = mmvad.Report(source="", verdict="review" if events else "clear", score=max(scores), summary="", duration_s=len(scores), events=events, timeline=timeline)
+        report = mmvad.Report(
+            source="",
+            verdict="review" if events else "clear",
+            score=max(scores),
+            summary="",
+            duration_s=len(scores),
+            events=events,
+            timeline=timeline,
+        )
         return Outcome(Example(str(index), labels, str(index), spans), report)
 
-    outcomes = [outcome(0, ("fight",), [0.1, 0.7], ((1, 2),)), outcome(1, ("fire",), [0.3]), outcome(2, (), [0.6]), outcome(3, (), [0.2])]
+    outcomes = [
+        outcome(0, ("fight",), [0.1, 0.7], ((1, 2),)),
+        outcome(1, ("fire",), [0.3]),
+        outcome(2, (), [0.6]),
+        outcome(3, (), [0.2]),
+    ]
     evaluation = measure(outcomes, mmvad.Policy.default(), false_alarm_rate=0)
     values = {name: figure.value for name, figure in evaluation.figures.items()}
-    expected = {"clip_auc": 0.75, "clip_ap": 5 / 6, "recall_raised": 0.5, "false_alarms_raised": 0.5, "label_right": 0, "label_right_or_kindred": 1, "frame_auc": 1}
+    expected = {
+        "clip_auc": 0.75,
+        "clip_ap": 5 / 6,
+        "recall_raised": 0.5,
+        "false_alarms_raised": 0.5,
+        "label_right": 0,
+        "label_right_or_kindred": 1,
+        "frame_auc": 1,
+    }
     assert {name: values[name] for name in expected} == pytest.approx(expected)
     assert 0.6 < evaluation.suggestion.threshold < 0.62 and evaluation.suggestion.recall == 0.5
     assert equal_error_rate(np.array([1, 1, 0, 0]), np.array([0.7, 0.3, 0.6, 0.2])) == 0.5
@@ -85,4 +118,6 @@ def test_real_incidents(quick, data, clip, verdict, label):
 def test_every_real_format_is_read_whole(quick, data):
     for row in csv.DictReader((data / "formats" / "index.csv").read_text().splitlines()):
         report = quick.analyze(data / "formats" / row["path"])
-        assert report.verdict == ("review" if row["path"] == "multi_track_subs.mp4" else "clear"), report.summary + row["path"]
+        assert report.verdict == ("review" if row["path"] == "multi_track_subs.mp4" else "clear"), (
+            report.summary + row["path"]
+        )

@@ -52,7 +52,9 @@ def test_search_uses_the_picture_and_the_words(library):
     assert names([hit]) == ["words.wav"] and hit.start_s == pytest.approx(2, abs=0.6)
 
 
-@pytest.mark.parametrize("query", ["find fights", "a penguin on an iceberg", 'dog" OR * NEAR(a b) -- ; DROP TABLE videos'])
+@pytest.mark.parametrize(
+    "query", ["find fights", "a penguin on an iceberg", 'dog" OR * NEAR(a b) -- ; DROP TABLE videos']
+)
 def test_nothing_is_offered_when_nothing_matches(library, query):
     assert library.search(query) == []
 
@@ -106,7 +108,10 @@ def test_a_trimmed_smaller_copy_is_pointed_out_but_a_similar_video_is_not(librar
     library.decide(clips / "temple.mp4", "dismiss", "reviewer 1", note="only a temple")
     smaller = [cv2.resize(frame, (300, 200)) for frame in footage.pan("china", 6, seed=2)[13:]]
     copy, other = library.add(
-        [footage.write(tmp_path / "copy.avi", smaller, codec="mpeg4"), footage.write(tmp_path / "other.mp4", footage.pan("china", 6, seed=3))]
+        [
+            footage.write(tmp_path / "copy.avi", smaller, codec="mpeg4"),
+            footage.write(tmp_path / "other.mp4", footage.pan("china", 6, seed=3)),
+        ]
     )
     assert "only a temple" in copy.copy_of[0] and other.copy_of == []
 
@@ -131,7 +136,7 @@ def test_removal_leaves_no_trace(library, original):
 
 
 def test_other_encoders_and_newer_formats_are_refused(library):
-    with pytest.raises(LibraryError, match="other encoders.*new library"):
+    with pytest.raises(LibraryError, match=r"other encoders.*new library"):
         mmvad.Library(library.folder, sound_model="openai/whisper-base").search("fire")
     sqlite3.connect(library.folder / "library.sqlite").execute("PRAGMA user_version = 99")
     with pytest.raises(LibraryError, match="upgrade"):
@@ -152,19 +157,27 @@ def test_exports(library, clips, tmp_path):
     library.decide(clips / "fire.mp4", "confirm", "=1+1", note='@SUM(A1);=2, "x"')
     for form in ("jsonl", "csv", "vtt", "rekognition"):
         assert library.export(tmp_path / form, form) == 4
-    assert mmvad.Report.from_json((tmp_path / "jsonl").read_text().splitlines()[0]) == library.report(clips / "fire.mp4")
+    assert mmvad.Report.from_json((tmp_path / "jsonl").read_text().splitlines()[0]) == library.report(
+        clips / "fire.mp4"
+    )
     row = next(csv.DictReader((tmp_path / "csv").read_text("utf-8-sig").splitlines()))
     assert (row["label"], row["moderator"], row["note"]) == ("fire", "'=1+1", "'@SUM(A1);'=2, \"x\"")
     assert "00:00:04.000 --> 00:00:08.000\nfire" in next((tmp_path / "vtt").glob("*fire.vtt")).read_text()
     [segment] = json.loads(next((tmp_path / "rekognition").glob("*fire.json")).read_text())["ModerationLabels"]
-    assert (segment["StartTimestampMillis"], segment["DurationMillis"], segment["ModerationLabel"]["Name"]) == (4000, 4000, "fire")
+    assert (segment["StartTimestampMillis"], segment["DurationMillis"], segment["ModerationLabel"]["Name"]) == (
+        4000,
+        4000,
+        "fire",
+    )
 
 
 def test_the_vector_index_agrees_with_exact_search_and_is_rebuilt(library, monkeypatch):
     monkeypatch.setattr(vectors, "EXACT_LIMIT", 500)
     stored = np.random.default_rng(0).normal(size=(2000, 768)).astype(np.float16) / 28
     with library._store.writing() as db:
-        db.executemany("INSERT INTO moments VALUES (NULL, 1, ?, 0, 0, ?)", [(at, one.tobytes()) for at, one in enumerate(stored)])
+        db.executemany(
+            "INSERT INTO moments VALUES (NULL, 1, ?, 0, 0, ?)", [(at, one.tobytes()) for at, one in enumerate(stored)]
+        )
     query = stored[1234].astype(np.float32)
 
     def best():

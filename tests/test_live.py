@@ -31,7 +31,12 @@ def test_one_alert_then_its_explanation_with_webhook_and_clip(quick, clips, tmp_
         news = list(mmvad.watch(clips / "fire.mp4", webhook=f"http://127.0.0.1:{server.server_port}/", library=library))
         server.shutdown()
     alert, explanation = (one for one in news if one.kind != "status")
-    assert (alert.kind, alert.event.label, explanation.kind, explanation.id) == ("alert", "fire", "explanation", alert.id)
+    assert (alert.kind, alert.event.label, explanation.kind, explanation.id) == (
+        "alert",
+        "fire",
+        "explanation",
+        alert.id,
+    )
     assert alert.start_s == 4 and "fire" in explanation.event.explanation
     assert [one["kind"] for one in posted] == [one.kind for one in news]
     assert Path(explanation.clip).is_file() and library.search("fire")[0].source == explanation.clip
@@ -39,7 +44,10 @@ def test_one_alert_then_its_explanation_with_webhook_and_clip(quick, clips, tmp_
 
 
 def test_a_dropped_stream_is_reopened_and_the_gap_reported(quick, tmp_path):
-    calm, burning = footage.write(tmp_path / "a.mp4", footage.pan("flower", 3)), footage.write(tmp_path / "b.mp4", footage.fire(4))
+    calm, burning = (
+        footage.write(tmp_path / "a.mp4", footage.pan("flower", 3)),
+        footage.write(tmp_path / "b.mp4", footage.fire(4)),
+    )
     news = []
     with stream_of(calm, burning) as (url, _), closing(mmvad.watch(url, quick)) as alerts:
         for alert in alerts:
@@ -72,4 +80,7 @@ def test_secrets_are_not_shown(source, shown):
 
 
 def test_times_in_a_text_move_but_not_in_quotations():
-    assert retimed('At 0:03 someone says "meet at 9:30". It rises at 0:59.', 61) == 'At 1:04 someone says "meet at 9:30". It rises at 2:00.'
+    assert (
+        retimed('At 0:03 someone says "meet at 9:30". It rises at 0:59.', 61)
+        == 'At 1:04 someone says "meet at 9:30". It rises at 2:00.'
+    )

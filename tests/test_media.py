@@ -36,7 +36,9 @@ def test_every_rotation_and_mirroring_is_undone(tmp_path, orientation):
 
 def test_sound_that_outlasts_the_picture_is_read_to_its_end(tmp_path):
     *items, end = read_media(str(footage.write(tmp_path / "a.mp4", footage.pan("flower", 2), footage.music(7))))
-    assert sum(len(item.samples) for item in items if isinstance(item, Sound)) / footage.RATE == pytest.approx(7, abs=0.1)
+    assert sum(len(item.samples) for item in items if isinstance(item, Sound)) / footage.RATE == pytest.approx(
+        7, abs=0.1
+    )
     assert (end.duration_s, end.picture_end_s, end.gaps) == (pytest.approx(7, abs=0.1), pytest.approx(2), [])
 
 

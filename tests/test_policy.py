@@ -75,18 +75,27 @@ def test_a_mistake_names_its_line_and_the_fix(right, wrong, message):
     [
         TABLE.encode("utf-16"),
         TABLE.replace(",", "\t").replace("\n", "\r\n").encode("cp1252"),
-        "Labels for January\n\nPath;Label;Spans (s);Group\n;;;\na\\caf\u00e9 1.mp4;Fight;\"1,5-3; 0:07\u20130:09\";North\nb/2.mp4;NORMAL;;south\n".encode(),
+        "Labels for January\n\nPath;Label;Spans (s);Group\n;;;\n"
+        'a\\caf\u00e9 1.mp4;Fight;"1,5-3; 0:07\u20130:09";North\nb/2.mp4;NORMAL;;south\n'.encode(),
     ],
     ids=["utf-16", "tabs", "spreadsheet"],
 )
 def test_a_table_as_people_save_it(tmp_path, saved):
     (tmp_path / "index.csv").write_bytes(saved)
     first, second = read_examples(tmp_path, Policy.default())
-    assert (first.path, first.labels, first.spans, first.group) == (str(tmp_path / "a/caf\u00e9 1.mp4"), ("fight",), ((1.5, 3), (7, 9)), "north")
+    assert (first.path, first.labels, first.spans, first.group) == (
+        str(tmp_path / "a/caf\u00e9 1.mp4"),
+        ("fight",),
+        ((1.5, 3), (7, 9)),
+        "north",
+    )
     assert second.labels == ()
 
 
-@pytest.mark.parametrize(("right", "wrong", "message"), [("1.5-3", "3-1", "line 2.*start-end"), ("normal", "", "line 3.*label is empty"), ("label", "kind", "header")])
+@pytest.mark.parametrize(
+    ("right", "wrong", "message"),
+    [("1.5-3", "3-1", "line 2.*start-end"), ("normal", "", "line 3.*label is empty"), ("label", "kind", "header")],
+)
 def test_a_table_mistake_names_its_line(tmp_path, right, wrong, message):
     (tmp_path / "index.csv").write_text(TABLE.replace(right, wrong), "utf-8")
     with pytest.raises(UsageError, match=message):
@@ -97,7 +106,9 @@ def test_benchmark_annotation_files(tmp_path):
     (tmp_path / "videos").mkdir()
     for name in ("Arson011_x264", "Normal_Videos_003_x264", "A.Film.2001__#00-01_label_B2-G-0", "v=abc__#1_label_A"):
         (tmp_path / "videos" / f"{name}.mp4").touch()
-    (tmp_path / "ucf.txt").write_text("Arson011_x264.mp4  Arson  150  420  690  1260  \nNormal_Videos_003_x264.mp4  Normal  -1  -1  -1  -1  \n")
+    (tmp_path / "ucf.txt").write_text(
+        "Arson011_x264.mp4  Arson  150  420  690  1260  \nNormal_Videos_003_x264.mp4  Normal  -1  -1  -1  -1  \n"
+    )
     (tmp_path / "xd.txt").write_text("A.Film.2001__#00-01_label_B2-G-0 48 96\n")
     ucf, xd = (read_examples(tmp_path / name, Policy.default()) for name in ("ucf.txt", "xd.txt"))
     assert [(one.labels, one.spans) for one in ucf] == [(("fire",), ((5, 14), (23, 42))), ((), ())]
@@ -107,7 +118,9 @@ def test_benchmark_annotation_files(tmp_path):
 
 def damaged(text):
     junk = st.text(":-[]{},;\"'&*!#|>\n\t 0a\u00e9\x00", max_size=6)
-    return st.builds(lambda at, cut, put: text[:at] + put + text[at + cut :], st.integers(0, len(text)), st.integers(0, 12), junk)
+    return st.builds(
+        lambda at, cut, put: text[:at] + put + text[at + cut :], st.integers(0, len(text)), st.integers(0, 12), junk
+    )
 
 
 @quickly

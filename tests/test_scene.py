@@ -18,7 +18,7 @@ def camera(tmp_path_factory, cli):
     for seed in range(4):
         footage.write(folder / "normal" / f"{seed}.mp4", footage.walkway(10, seed))
     footage.write(folder / "calm.mp4", footage.walkway(8, seed=10))
-    footage.write(folder / "runner.mp4", footage.walkway(8, seed=11, runner_from=4))
+    footage.write(folder / "runner.mp4", footage.walkway(8, seed=10, runner_from=4))
     assert cli("learn-scene", folder / "normal", "--out", folder / "scene.yaml").returncode == 0
     return folder
 
@@ -36,7 +36,9 @@ def test_a_departure_is_raised_marked_and_explained(variant, camera):
     assert unusual(analyzer.analyze(camera / "calm.mp4")) == []
 
 
-@pytest.mark.parametrize(("rule", "edit"), [("tolerance: 1.0", "tolerance: 9"), ("ignore: []", "ignore: [[0, 0.3, 1, 0.7]]")])
+@pytest.mark.parametrize(
+    ("rule", "edit"), [("tolerance: 1.0", "tolerance: 9"), ("ignore: []", "ignore: [[0, 0.3, 1, 0.7]]")]
+)
 def test_edited_rules_take_effect(variant, camera, tmp_path, rule, edit):
     (tmp_path / "scene.yaml").write_text((camera / "scene.yaml").read_text().replace(rule, edit))
     assert unusual(variant(scene=tmp_path / "scene.yaml").analyze(camera / "runner.mp4")) == []
@@ -63,7 +65,7 @@ def test_the_ucsd_layout_is_evaluated_with_region_criteria(quick, tmp_path):
 
     for seed in range(3):
         save(f"Train/Train00{seed}", footage.walkway(10, seed), ".tif")
-    save("Test/Test001", footage.walkway(8, 11, runner_from=4), ".tif")
+    save("Test/Test001", footage.walkway(8, 10, runner_from=4), ".tif")
     masks = np.zeros((80, 240, 360), np.uint8)
     for step in range(40):
         masks[40 + step, 100:140, 5 * step : 5 * step + 18] = 255

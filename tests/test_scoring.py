@@ -29,7 +29,9 @@ def fire(quick, clips):
 
 
 def taking(features, seconds):
-    return replace(features, duration_s=len(seconds), **{name: array[seconds] for name, array in features.arrays().items()})
+    return replace(
+        features, duration_s=len(seconds), **{name: array[seconds] for name, array in features.arrays().items()}
+    )
 
 
 @quickly
@@ -37,7 +39,16 @@ def taking(features, seconds):
 def test_events_cover_every_alarming_second_and_never_repeat(seed, seconds, sensitivity):
     random, policy = np.random.default_rng(seed), Policy.default().model_copy(update={"sensitivity": sensitivity})
     fused = random.random((12, seconds)) ** random.uniform(2, 40)
-    scores = Scores(policy, fused, fused, 0 * fused, random.normal(size=fused.shape) * 3, random.random(seconds) < 0.2, np.full(fused.shape, NO_CONTEXT), None)
+    scores = Scores(
+        policy,
+        fused,
+        fused,
+        0 * fused,
+        random.normal(size=fused.shape) * 3,
+        random.random(seconds) < 0.2,
+        np.full(fused.shape, NO_CONTEXT),
+        None,
+    )
     events, thresholds = find_candidates(scores), Thresholds.at(sensitivity)
     for second in np.flatnonzero(fused.max(axis=0) >= thresholds.review):
         assert any(one.start <= second < one.stop for one in events)
@@ -49,7 +60,14 @@ def test_events_cover_every_alarming_second_and_never_repeat(seed, seconds, sens
 @quickly
 @given(st.text(), st.floats(0, 1), st.floats(0, 1e5))
 def test_reports_round_trip(text, score, seconds):
-    report = Report(source=text + "\udcff", verdict="clear", score=score, summary=text, duration_s=seconds, transcript=[Utterance(start_s=0, end_s=seconds, text=text)])
+    report = Report(
+        source=text + "\udcff",
+        verdict="clear",
+        score=score,
+        summary=text,
+        duration_s=seconds,
+        transcript=[Utterance(start_s=0, end_s=seconds, text=text)],
+    )
     assert Report.from_json(report.to_json()) == report and report.to_json().isascii()
 
 
@@ -75,15 +93,22 @@ def test_the_causal_head_does_not_look_ahead(quick, fire):
 
 def test_the_converted_head_is_the_trained_one_and_hearing_only_raises(quick):
     random, labels = np.random.default_rng(0), quick.policy.labels
-    cues = Cues(np.abs(random.normal(size=(12, 20, len(CUES)))).astype(np.float32), quick.scorer(quick.policy).matcher.vectors[:20])
-    expected = quick.head.module()(*(torch.tensor(one[None]) for one in (cues.values, cues.views, quick.head.rows(labels))))
+    cues = Cues(
+        np.abs(random.normal(size=(12, 20, len(CUES)))).astype(np.float32),
+        quick.scorer(quick.policy).matcher.vectors[:20],
+    )
+    expected = quick.head.module()(
+        *(torch.tensor(one[None]) for one in (cues.values, cues.views, quick.head.rows(labels)))
+    )
     assert quick.head.logits(cues, labels, causal=False) == pytest.approx(expected[0, 0].detach().numpy(), abs=1e-3)
     assert (quick.head.logits(cues, labels, False) >= quick.head.logits(cues.unheard(), labels, False)).all()
 
 
 @pytest.mark.parametrize(("effect", "verdict"), [("flag", "flag"), ("review", "review"), ("ignore", "clear")])
 def test_the_policy_decides_what_a_context_does(quick, fire, effect, verdict):
-    context = Context(name="effects test", effect=effect, descriptions=["a chinese temple in flames", "a pagoda on fire by a lake"])
+    context = Context(
+        name="effects test", effect=effect, descriptions=["a chinese temple in flames", "a pagoda on fire by a lake"]
+    )
     report = quick.judge("fire", Scan(fire, []), quick.policy.model_copy(update={"contexts": (context,)})).report()
     assert report.verdict == verdict and all(event.context == "effects test" for event in report.events)
 

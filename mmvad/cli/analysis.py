@@ -63,7 +63,11 @@ def watch(args: Namespace) -> int:
             if args.json:
                 print(alert.to_json(), flush=True)
                 continue
-            console.show((f"{alert.at:%H:%M:%S} {alert.kind}", "bold"), f"{alert.source} at {clock(alert.start_s)}:", alert.message)
+            console.show(
+                (f"{alert.at:%H:%M:%S} {alert.kind}", "bold"),
+                f"{alert.source} at {clock(alert.start_s)}:",
+                alert.message,
+            )
             if alert.event and alert.kind == "explanation":
                 console.show_event(alert.event)
     return int(failed)

@@ -43,7 +43,9 @@ def build_parser() -> ArgumentParser:
     sub.add_argument("path", metavar="PATH")
     sub.add_argument("question", metavar="QUESTION")
 
-    sub = command("index", "library:index", "Analyse files into a library; resumable.", "paths", "library", "json", *analysis)
+    sub = command(
+        "index", "library:index", "Analyse files into a library; resumable.", "paths", "library", "json", *analysis
+    )
     sub.add_argument("--ray", metavar="ADDRESS", help="run on this Ray cluster ('local' starts one here)")
     sub.add_argument("--workers", type=_positive, metavar="N", help="Ray workers (default: one per two cores)")
 
@@ -79,7 +81,9 @@ def build_parser() -> ArgumentParser:
     sub.add_argument("--out", default="head.safetensors", metavar="FILE", help="default: %(default)s")
     sub.add_argument("--seed", type=int, default=0)
 
-    sub = command("evaluate", "learning:evaluate", "Measure against labelled videos.", "json", "policy", "stages", "encoders")
+    sub = command(
+        "evaluate", "learning:evaluate", "Measure against labelled videos.", "json", "policy", "stages", "encoders"
+    )
     sub.add_argument("data", metavar="DATA", help=_DATA_HELP)
     sub.add_argument("--videos", metavar="DIR", help=_VIDEOS_HELP)
     sub.add_argument("--false-alarm-rate", type=_share, default=0.05, metavar="RATE", help="default: %(default)s")
@@ -97,7 +101,14 @@ def build_parser() -> ArgumentParser:
     sub = command("policy", "analysis:write_policy", "Write the default policy, as a start for your own.")
     sub.add_argument("--out", default="policy.yaml", metavar="FILE", help="default: %(default)s")
 
-    command("download", "analysis:download", "Fetch and prepare every model, for use offline.", "policy", "encoders", "generators")
+    command(
+        "download",
+        "analysis:download",
+        "Fetch and prepare every model, for use offline.",
+        "policy",
+        "encoders",
+        "generators",
+    )
     return parser
 
 

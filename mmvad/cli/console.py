@@ -6,6 +6,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields
+from itertools import pairwise
 from typing import Any
 
 from rich.console import Console
@@ -49,7 +50,9 @@ def note(text: str, style: str = "") -> None:
 
 def show(*parts: str | tuple[str, str], indent: int = 0) -> None:
     """Prints one line from texts, or pairs of text and style."""
-    line = Text(" ").join(Text(plain(part)) if isinstance(part, str) else Text(plain(part[0]), part[1]) for part in parts)
+    line = Text(" ").join(
+        Text(plain(part)) if isinstance(part, str) else Text(plain(part[0]), part[1]) for part in parts
+    )
     Console().print(Padding.indent(line, indent) if indent else line, soft_wrap=not indent)
 
 
@@ -65,7 +68,9 @@ class Bar:
             self._stage = stage
             self._progress.reset(self._task)
         description = plain(f"{self.prefix} {stage}")
-        self._progress.update(self._task, description=description, completed=share or 0, total=None if share is None else 1)
+        self._progress.update(
+            self._task, description=description, completed=share or 0, total=None if share is None else 1
+        )
 
 
 @contextmanager
@@ -85,7 +90,9 @@ def show_report(report: Report) -> None:
         return
     show(verdict, (report.source, "bold"), (f"score {report.score:.2f}, {clock(report.duration_s + 0.5)} long", "dim"))
     show(report.summary, indent=2)
-    show(("0:00", "dim"), (_timeline(report), STYLES[report.verdict]), (clock(report.duration_s + 0.5), "dim"), indent=2)
+    show(
+        ("0:00", "dim"), (_timeline(report), STYLES[report.verdict]), (clock(report.duration_s + 0.5), "dim"), indent=2
+    )
     for event in report.events:
         show_event(event)
     for gap in report.unexamined:
@@ -96,7 +103,9 @@ def show_report(report: Report) -> None:
 
 
 def show_event(event: Event) -> None:
-    show((f"{clock_range(event)} {event.label} ({event.score:.2f}).", STYLES[event.verdict]), event.explanation, indent=2)
+    show(
+        (f"{clock_range(event)} {event.label} ({event.score:.2f}).", STYLES[event.verdict]), event.explanation, indent=2
+    )
     for key_frame in event.key_frames:
         if key_frame.path:
             show((key_frame.path, "dim"), indent=4)
@@ -106,5 +115,5 @@ def _timeline(report: Report) -> str:
     scores = [point.score for point in report.timeline]
     width = min(_TIMELINE_WIDTH, len(scores) * 4)
     edges = [column * len(scores) // width for column in range(width + 1)]
-    peaks = (max(scores[start : max(stop, start + 1)]) for start, stop in zip(edges, edges[1:], strict=False))
+    peaks = (max(scores[start : max(stop, start + 1)]) for start, stop in pairwise(edges))
     return "".join(_BLOCKS[min(int(peak * len(_BLOCKS)), len(_BLOCKS) - 1)] for peak in peaks)

@@ -15,7 +15,13 @@ def _open(args: Namespace, create: bool = False) -> "mmvad.Library":
 
 
 def _filters(args: Namespace) -> dict[str, object]:
-    return {"verdict": args.verdict, "label": args.with_label, "since": args.since, "until": args.until, "folder": args.folder}
+    return {
+        "verdict": args.verdict,
+        "label": args.with_label,
+        "since": args.since,
+        "until": args.until,
+        "folder": args.folder,
+    }
 
 
 def index(args: Namespace) -> int:
@@ -30,7 +36,9 @@ def index(args: Namespace) -> int:
                 console.note(f"{added.source}: {added.error}", "magenta")
             for original in added.copy_of:
                 console.note(f"{added.source} is a copy of {original}", "yellow")
-    console.note(", ".join(f"{count} {outcome}" for outcome, count in counts.items()) + f". The library holds {len(library)}.")
+    console.note(
+        ", ".join(f"{count} {outcome}" for outcome, count in counts.items()) + f". The library holds {len(library)}."
+    )
     return int(counts["failed"] > 0)
 
 

@@ -2,6 +2,7 @@
 
 import errno
 import hashlib
+import json
 import logging
 import os
 import threading
@@ -39,6 +40,10 @@ class Checkpoint:
                     file.seek(size * part // 64)
                     hashed.update(file.read(4096))
         return hashed.hexdigest()[:12]
+
+    @property
+    def model_type(self) -> str | None:
+        return json.loads((self.folder / "config.json").read_bytes()).get("model_type")
 
     def __str__(self) -> str:
         return f"{self.name}@{self.fingerprint}"
@@ -94,7 +99,9 @@ def loading(checkpoint: Checkpoint, role: str) -> Iterator[None]:
         raise
     except Exception as error:
         cause = first_line(error)
-        raise ModelError(f"Cannot load {checkpoint.name} as the {role} ({cause}); name a model of that kind.") from error
+        raise ModelError(
+            f"Cannot load {checkpoint.name} as the {role} ({cause}); name a model of that kind."
+        ) from error
 
 
 class loaded_once(cached_property[Model]):

@@ -55,9 +55,8 @@ class ServedModel:
                     raise
                 self._gives_probabilities = False
         choice = choice or self._complete(prompt, 4)
-        if tokens := getattr(choice.logprobs, "content", None):
-            if likeliest := tokens[0].top_logprobs:
-                return yes_share([(one.token, math.exp(one.logprob)) for one in likeliest])
+        if (tokens := getattr(choice.logprobs, "content", None)) and (likeliest := tokens[0].top_logprobs):
+            return yes_share([(one.token, math.exp(one.logprob)) for one in likeliest])
         # A bare word says which side the model is on, but not how sure it is.
         first_word = re.findall(r"\w+|$", self._text(choice))[0]
         return 0.25 + 0.5 * yes_share([(first_word, 1.0)])

@@ -38,7 +38,7 @@ class SoundEncoder(Protocol):
 def load_sound_encoder(name: str, device: str) -> SoundEncoder:
     checkpoint = fetch(name)
     with loading(checkpoint, "sound encoder"):
-        if json.loads((checkpoint.folder / "config.json").read_bytes()).get("model_type") != "clap":
+        if checkpoint.model_type != "clap":
             return WhisperSounds(checkpoint)
         from mmvad.encoders.clap import ClapSounds
 

@@ -129,6 +129,7 @@ class Listener:
 def _quietest_moment(samples: np.ndarray) -> int:
     """The likeliest pause in the last quarter of unbroken speech."""
     step = SAMPLE_RATE // 5
-    return min(
-        range(len(samples) * 3 // 4, len(samples) - step, step // 2), key=lambda at: samples[at : at + step].std()
-    ) + step // 2
+    return (
+        min(range(len(samples) * 3 // 4, len(samples) - step, step // 2), key=lambda at: samples[at : at + step].std())
+        + step // 2
+    )

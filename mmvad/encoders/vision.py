@@ -76,12 +76,11 @@ class _Int8Siglip:
 
 def _load_towers(checkpoint: Checkpoint, device: str, int8: bool) -> Towers:
     is_open_clip = (checkpoint.folder / "open_clip_config.json").exists()
-    if int8 and device == "cpu" and not is_open_clip:
-        if json.loads((checkpoint.folder / "config.json").read_bytes()).get("model_type") == "siglip":
-            folder = converted("vision", checkpoint.fingerprint, lambda folder: _convert(checkpoint, folder))
-            settings = json.loads((folder / "settings.json").read_bytes())
-            if settings["agrees_with_float"]:
-                return _Int8Siglip(folder, settings)
+    if int8 and device == "cpu" and not is_open_clip and checkpoint.model_type == "siglip":
+        folder = converted("vision", checkpoint.fingerprint, lambda folder: _convert(checkpoint, folder))
+        settings = json.loads((folder / "settings.json").read_bytes())
+        if settings["agrees_with_float"]:
+            return _Int8Siglip(folder, settings)
     from mmvad.encoders.vision_torch import OpenClipTowers, TransformersTowers
 
     return OpenClipTowers(checkpoint, device) if is_open_clip else TransformersTowers(checkpoint, device)

@@ -153,7 +153,7 @@ class Grounder:
 
         account.description = " ".join(claim.text for claim in (action, *setting[:1])) if is_written else action.text
         opening = action.text if is_written else f"the picture matches {quoted(action.text)}"
-        if is_written and candidate.score < FLAG_SCORE and not event.context:
+        if is_written and self._own_score(candidate) < FLAG_SCORE and not event.context:
             opening = f"it looks as if {opening}"
         sentence = " ".join([opening, *(claim.text for claim in setting)])
         evidence = [self._evidence(claim, seconds[0]) for claim in (action, *setting)]
@@ -162,11 +162,16 @@ class Grounder:
             evidence.append(side)
         account.say(sentence, *evidence)
         if details:
-            account.say(", and ".join(one.text for one in details[-2:]), *(self._evidence(one, seconds[0]) for one in details[-2:]))
+            account.say(
+                ", and ".join(one.text for one in details[-2:]),
+                *(self._evidence(one, seconds[0]) for one in details[-2:]),
+            )
         if event.context:
             context = Evidence(kind="context", text=event.context, time_s=evidence[0].time_s)
             outcome = ", which the policy sends to review" if event.verdict == "review" else ""
-            account.say(f"{'the footage' if is_drawn else 'it'} looks like {_with_article(event.context)}{outcome}", context)
+            account.say(
+                f"{'the footage' if is_drawn else 'it'} looks like {_with_article(event.context)}{outcome}", context
+            )
 
     def _side(self, candidate: Candidate, seconds: np.ndarray) -> Evidence | None:
         regions = self._features.region[seconds]
@@ -193,11 +198,16 @@ class Grounder:
         if not proposed:
             return
         leads = self.leads(list(proposed), self._features.views[self.strongest_seconds(candidate)])
-        passed = [text for lead, text in sorted(zip(leads, proposed, strict=True), reverse=True) if lead > _CAPTION_LEAD]
+        passed = [
+            text for lead, text in sorted(zip(leads, proposed, strict=True), reverse=True) if lead > _CAPTION_LEAD
+        ]
         distinct = {text.partition(", ")[0]: text for text in reversed(passed)}
         for text in sorted(distinct.values(), key=passed.index)[: max(1, len(window.seconds) - 1)]:
             time_s = float(self._features.frame_time_s[proposed[text]])
-            account.say(f"the frame at {clock(time_s)} fits the caption {quoted(text)}", Evidence(kind="caption", text=text, time_s=time_s))
+            account.say(
+                f"the frame at {clock(time_s)} fits the caption {quoted(text)}",
+                Evidence(kind="caption", text=text, time_s=time_s),
+            )
 
     def _is_sayable(self, text: str, candidate: Candidate) -> bool:
         if text in self._matcher.texts or claims_unknowable(text) or makes_light(text) or len(text.split()) < 4:
@@ -206,7 +216,11 @@ class Grounder:
 
     def _weapon_is_seen(self, candidate: Candidate) -> bool:
         rows = [row for row, label in enumerate(self._scores.policy.labels) if label.key in ("weapon", "shooting")]
-        return candidate.row in rows and self._scores.seen[candidate.row, candidate.seconds].max() >= FLAG_SCORE
+        return candidate.row in rows and self._own_score(candidate) >= FLAG_SCORE
+
+    def _own_score(self, candidate: Candidate) -> float:
+        """What the picture gives the label itself."""
+        return float(self._scores.seen[candidate.row, candidate.seconds].max())
 
     def _say_movement(self, account: Account, candidate: Candidate) -> None:
         jolts, cuts = (self._features.motion[:, MEASURES.index(name)] for name in ("jolt", "cut"))
@@ -227,7 +241,10 @@ class Grounder:
             if name in related:
                 time_s = max(sound.start_s, start_s)
                 text = f"a sound like {_SOUND_NAMES.get(name, name)}"
-                account.say(f"{text} is heard at {clock(time_s)}", Evidence(kind="sound", text=name, time_s=time_s, score=sound.score))
+                account.say(
+                    f"{text} is heard at {clock(time_s)}",
+                    Evidence(kind="sound", text=name, time_s=time_s, score=sound.score),
+                )
                 account.description = account.description or text
         alarms = [one for one in self._scores.hearing.alarms if one.said.start_s < end_s and one.said.end_s > start_s]
         for alarm in alarms[:3]:
@@ -236,7 +253,7 @@ class Grounder:
             account.description = account.description or "alarming words are spoken"
 
     def _say_doubt(self, account: Account, candidate: Candidate, event: Event, seconds: np.ndarray) -> None:
-        if candidate.score >= _SURE_SCORE or event.context:
+        if self._own_score(candidate) >= _SURE_SCORE or event.context:
             return
         rival, _ = self._matcher.best_rival(candidate.row, self._features.views[seconds])
         if not names_weapon(rival):
@@ -246,7 +263,11 @@ class Grounder:
 
 
 def _goes_without_saying(place: str, action: str) -> bool:
-    implied = {"road": ("road", "street", "outdoors"), "building": ("building", "outdoors"), "room": ("room", "indoors")}
+    implied = {
+        "road": ("road", "street", "outdoors"),
+        "building": ("building", "outdoors"),
+        "room": ("room", "indoors"),
+    }
     return any(word in action and any(one in place for one in places) for word, places in implied.items())
 
 

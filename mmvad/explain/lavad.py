@@ -51,7 +51,9 @@ def caption(window: Window, scan: Scan, models: Models, use_region: bool) -> Non
         window.captions |= dict.fromkeys(sentences_of(reply)[:3], second)
 
 
-def summarise_and_score(window: Window, seconds: list[int], pool: list[str], scan: Scan, matcher: Matcher, models: Models) -> None:
+def summarise_and_score(
+    window: Window, seconds: list[int], pool: list[str], scan: Scan, matcher: Matcher, models: Models
+) -> None:
     """Each frame is described by its best match among all of the video's captions and the written descriptions."""
     texts, vectors = matcher.texts, matcher.vectors
     if pool:

@@ -30,9 +30,18 @@ _ABOUT_SPEECH = re.compile(
     r"\b(says?|said|saying|speak\w*|spoken?|talk\w*|shout\w*|yell\w*|words?|mention\w*|transcript|threat\w*|for help)\b"
 )
 _ABOUT_SOUND = re.compile(r"\b(hear\w*|sounds?|noises?|audible|audio|gunshots?|sirens?)\b")
-_ABOUT_PLACE = re.compile(r"^where (is|does|was|did|are) (this|it|they|the (video|clip|scene))|\b(setting|location|indoors|outdoors|day or night)\b")
-_ABOUT_EVERYTHING = re.compile(r"\b(what('s| is| was)? (happen\w*|going on)|describe|summar\w+|(is|was) (it|this)( \w+)? flagged|what (is|does) (this|the) (video|clip))")
-_YES_OR_NO = re.compile(r"^(?:when |at what time )?(?:is|are|was|were|does|do|did|can|has|have)\b(?: there| you see| the (?:video|clip) show)?\s*")
+_ABOUT_PLACE = re.compile(
+    r"^where (is|does|was|did|are) (this|it|they|the (video|clip|scene))|"
+    r"\b(setting|location|indoors|outdoors|day or night)\b"
+)
+_ABOUT_EVERYTHING = re.compile(
+    r"\b(what('s| is| was)? (happen\w*|going on)|describe|summar\w+|(is|was) (it|"
+    r"this)( \w+)? flagged|what (is|does) (this|the) (video|clip))"
+)
+_YES_OR_NO = re.compile(
+    r"^(?:when |at what time )?(?:is|are|was|were|does|do|did|can|has|"
+    r"have)\b(?: there| you see| the (?:video|clip) show)?\s*"
+)
 _TIME = re.compile(r"\b(\d+):(\d\d)\b|\b(\d+(?:\.\d+)?) ?(?:s|secs?|seconds?)\b")
 _UNCHECKABLE = re.compile(r"\b(unknown|one|two|three|four|five|six|seven|eight|nine|ten)\b")
 _MOST_QUOTES = 6
@@ -57,7 +66,9 @@ class _Inquiry:
         self._features = judgement.scan.features
         self._models = judgement.scorer.models
         times = [int(m) * 60 + int(s) if m else float(plain) for m, s, plain in _TIME.findall(self._words)]
-        self._span = Span(start_s=min(times) - 1, end_s=max(times) + 2) if times else Span(start_s=0, end_s=len(self._features))
+        self._span = (
+            Span(start_s=min(times) - 1, end_s=max(times) + 2) if times else Span(start_s=0, end_s=len(self._features))
+        )
         seconds = np.flatnonzero(self._features.seen)
         self._seconds = seconds[(seconds >= self._span.start_s) & (seconds < self._span.end_s)]
 
@@ -78,11 +89,15 @@ class _Inquiry:
         if _ABOUT_PLACE.search(words):
             return self._place()
         is_yes_or_no = bool(_YES_OR_NO.match(words))
-        subject = subject_of(re.sub(r"\b(start|begin|happen|occur|end|visible|shown)\w*", "", _YES_OR_NO.sub("", words)))
+        subject = subject_of(
+            re.sub(r"\b(start|begin|happen|occur|end|visible|shown)\w*", "", _YES_OR_NO.sub("", words))
+        )
         row = label_mentioned(words, policy)
         if row is not None and names_weapon(words) and policy.labels[row].key == "weapon":
             return self._label(row)
-        if (is_yes_or_no or words.startswith(("when", "where"))) and (named := label_named(subject, policy, self._models)) is not None:
+        if (is_yes_or_no or words.startswith(("when", "where"))) and (
+            named := label_named(subject, policy, self._models)
+        ) is not None:
             return self._label(named)
         if row is not None and words.startswith(("when", "where", "how long")):
             return self._label(row)
@@ -107,12 +122,16 @@ class _Inquiry:
         name, events = policy.labels[row].name, self._events()
         if same := [event for event in events if event.label == name]:
             # "Yes" to a knife when a gun was seen would be an invention, so a weapon is only described.
-            opening = "Possibly. " if all(event.score < FLAG_SCORE for event in same) else "" if name == "weapon" else "Yes. "
+            opening = (
+                "Possibly. " if all(event.score < FLAG_SCORE for event in same) else "" if name == "weapon" else "Yes. "
+            )
             return opening + _told(same), [item for event in same for item in event.evidence], True
         track = self._judgement.scores.fused[row, self._seconds]
         if track.max() >= REVIEW_SCORE:
             second = self._seconds[track.argmax()]
-            text = f"{_CANNOT_TELL} for sure: {clock(second)} scores {track.max():.2f} for {name}, within another event."
+            text = (
+                f"{_CANNOT_TELL} for sure: {clock(second)} scores {track.max():.2f} for {name}, within another event."
+            )
             return f"{text} {_told(events)}".strip(), [self._frame(second, name)], False
         return f"No sign of the label {quoted(name)} was found in {self._examined()}.", [], True
 
@@ -139,7 +158,11 @@ class _Inquiry:
             return f"{_CANNOT_TELL}: there is no sound track.", [], False
         if sounds := [sound for sound in self._judgement.grounder.sounds if self._overlaps(sound)]:
             text = "Sounds recognised: " + ", ".join(f"{sound.name} at {clock_range(sound)}" for sound in sounds) + "."
-            return text, [Evidence(kind="sound", text=one.name, time_s=one.start_s, score=one.score) for one in sounds], True
+            return (
+                text,
+                [Evidence(kind="sound", text=one.name, time_s=one.start_s, score=one.score) for one in sounds],
+                True,
+            )
         known = list(self._judgement.scores.hearing.sounds)
         if not known or any(name.split()[-1] in self._words for name in known):
             return f"No such sound was recognised in {self._examined()}.", [], bool(known)
@@ -179,7 +202,9 @@ class _Inquiry:
         reply, *others = (next(iter(sentences_of(one)), "") for one in self._ask_captioner(seconds, "question.txt"))
         contradicts = makes_light(reply) and any(event.verdict == "flag" for event in self._events())
         # Counts are refused with the rest: nothing here can check them, and small models make them up.
-        unsafe = not reply or contradicts or names_weapon(reply) or claims_unknowable(reply) or _UNCHECKABLE.search(reply)
+        unsafe = (
+            not reply or contradicts or names_weapon(reply) or claims_unknowable(reply) or _UNCHECKABLE.search(reply)
+        )
         if not unsafe and all(other == reply for other in others):
             leads = self._judgement.grounder.leads([reply], self._features.views[seconds])
             if len(reply.split()) <= _SHORT_ANSWER_WORDS or leads[0] > 0:
@@ -195,10 +220,14 @@ class _Inquiry:
     def _ask_captioner(self, seconds: list[int], template: str) -> list[str]:
         instruction = Template(prompt(template)).substitute(question=self._question)
         with self._models.generating:
-            return [self._models.captioner.describe(self._judgement.scan.image_at(at), instruction, 24) for at in seconds]
+            return [
+                self._models.captioner.describe(self._judgement.scan.image_at(at), instruction, 24) for at in seconds
+            ]
 
     def _examined(self) -> str:
-        return clock_range(Span(start_s=max(self._span.start_s, 0), end_s=min(self._span.end_s, self._features.duration_s)))
+        return clock_range(
+            Span(start_s=max(self._span.start_s, 0), end_s=min(self._span.end_s, self._features.duration_s))
+        )
 
     def _time_of(self, second: int) -> float:
         return float(self._features.frame_time_s[second])

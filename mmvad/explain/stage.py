@@ -24,7 +24,10 @@ def run_models(
     """A model's first failure ends its stage; the events keep their scores and their written evidence."""
     most_events, frame_count = (20, 3) if models.captioner.is_quick else (4, 1)
     chosen = sorted(candidates, key=lambda candidate: -candidate.score)[:most_events]
-    windows = {one: lavad.Window(grounder.frame_seconds(one, frame_count) if one.is_seen else [], grounder.heard_notes(one)) for one in chosen}
+    windows = {
+        one: lavad.Window(grounder.frame_seconds(one, frame_count) if one.is_seen else [], grounder.heard_notes(one))
+        for one in chosen
+    }
     stopwatch, stages = Stopwatch(), {}
     note = f"on the {most_events} strongest events" if len(candidates) > most_events else None
 

@@ -21,7 +21,13 @@ def summarise(events: list[Event], features: Features, matcher: Matcher) -> str:
         first = "None of the policy's labels was found in the part that was examined."
     else:
         first = "None of the policy's labels was found."
-    second = _of_gaps(features.gaps) if features.gaps else "" if events else describe_scene(features, np.flatnonzero(features.seen), matcher)
+    second = (
+        _of_gaps(features.gaps)
+        if features.gaps
+        else ""
+        if events
+        else describe_scene(features, np.flatnonzero(features.seen), matcher)
+    )
     return f"{first} {second}".strip()
 
 

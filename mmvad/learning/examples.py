@@ -8,10 +8,10 @@ import numpy as np
 
 from mmvad.policy import Policy
 
-_HARMLESS = frozenset(
-    "normal harmless clear none negative ok safe no false 0 nonviolence non_violence nonviolent non_violent nofight "
-    "no_fight nonfight non_fight".split()
-)
+_HARMLESS = {
+    "normal", "harmless", "clear", "none", "negative", "ok", "safe", "no", "false", "0", "nonviolence",
+    "non_violence", "nonviolent", "non_violent", "nofight", "no_fight", "nonfight", "non_fight",
+}  # fmt: skip
 # The benchmarks' names for the default labels.
 _SYNONYMS = {
     "fighting": "fight", "assault": "fight", "abuse": "fight", "violence": "fight", "arson": "fire",
@@ -46,11 +46,16 @@ class Example:
 
 def label_names(text: str, policy: Policy) -> tuple[str, ...]:
     """The policy's names for the labels in a cell or a folder name."""
-    known = {_plain(one.name): one.name.casefold() for one in (*policy.labels, *policy.contexts)}
+    known = {
+        _plain(name): name.casefold()
+        for name in [one.name for one in policy.labels] + [one.name for one in policy.contexts]
+    }
     names = []
     for part in [text] if _plain(text) in known else re.split(r"[;,|]", text):
         name = _plain(part)
-        if name in known or (name and name not in _HARMLESS and not name.startswith(("normal_", "testing_normal", "training_normal"))):
+        if name in known or (
+            name and name not in _HARMLESS and not name.startswith(("normal_", "testing_normal", "training_normal"))
+        ):
             spellings = (name, name.removesuffix("s"), name.removesuffix("es"), _SYNONYMS.get(name, ""))
             names.append(next((known[one] for one in spellings if one in known), name.replace("_", " ")))
     return tuple(dict.fromkeys(names))

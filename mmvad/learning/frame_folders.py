@@ -42,7 +42,10 @@ def as_videos(paths: Iterable[str | os.PathLike[str]]) -> list[str]:
 def read_cameras(root: Path) -> list[CameraSet]:
     """Empty unless the folder has one of these benchmarks' layouts."""
     parts = {path.name.lower(): path for path in root.iterdir()} if root.is_dir() else {}
-    train, test = (next((parts[name] for name in (kind, f"{kind}ing", f"{kind}ing_videos") if name in parts), None) for kind in ("train", "test"))
+    train, test = (
+        next((parts[name] for name in (kind, f"{kind}ing", f"{kind}ing_videos") if name in parts), None)
+        for kind in ("train", "test")
+    )
     if not train or not test or "index.csv" in parts:
         return []
     truths = [path for path in root.rglob("*") if path.suffix in (".npy", ".mat") or path.name.endswith("_gt")]
@@ -61,7 +64,9 @@ def read_masks(path: str) -> np.ndarray:
     file = Path(path)
     try:
         if file.is_dir():
-            return np.array([cv2.imdecode(np.fromfile(one, np.uint8), cv2.IMREAD_GRAYSCALE) > 0 for one in _frames(file)])
+            return np.array(
+                [cv2.imdecode(np.fromfile(one, np.uint8), cv2.IMREAD_GRAYSCALE) > 0 for one in _frames(file)]
+            )
         if file.suffix == ".mat":
             from scipy.io import loadmat
 
@@ -78,7 +83,9 @@ def _frames(folder: Path) -> list[Path]:
 
 def _clips(part: Path) -> list[Path]:
     part = next((part / name for name in ("frames", "videos") if (part / name).is_dir()), part)
-    visible = (path for path in sorted(part.iterdir()) if not path.name.startswith(".") and not path.name.endswith("_gt"))
+    visible = (
+        path for path in sorted(part.iterdir()) if not path.name.startswith(".") and not path.name.endswith("_gt")
+    )
     return [path for path in visible if path.suffix in _VIDEOS or (path.is_dir() and _frames(path))]
 
 
@@ -88,12 +95,14 @@ def _camera(clip: Path) -> str:
 
 def _example(clip: Path, truths: list[Path]) -> Example:
     names = (f"{clip.stem}_gt", f"{clip.stem}.npy", f"{clip.stem.lstrip('0')}_label.mat")
-    truth = min((path for path in truths if path.name in names), key=lambda path: "pixel" not in path.parent.name, default=None)
+    truth = min(
+        (path for path in truths if path.name in names), key=lambda path: "pixel" not in path.parent.name, default=None
+    )
     if not truth:
         raise UsageError(f"{clip} has no masks or frame labels; add {' or '.join(names)}, or move the video away.")
     video, masks = _video_of(clip), read_masks(str(truth))
     rate = len(masks) / next(item.duration_s for item in read_media(video) if isinstance(item, Finished))
-    spans = tuple((start / rate, stop / rate) for start, stop in runs(masks.reshape(len(masks), -1).any(axis=1)))
+    spans = tuple((start / rate, stop / rate) for start, stop in runs(masks.reshape(len(masks), -1).max(axis=1)))
     return Example(video, ("unusual",) if spans else (), clip.name, spans, masks=str(truth) if masks.ndim == 3 else "")
 
 
@@ -102,7 +111,11 @@ def _video_of(clip: Path) -> str:
         return str(clip)
     from mmvad.media.writing import write_mp4
 
-    video = cache_folder() / "frame-folders" / f"{clip.name}-{digest([(str(one), one.stat().st_mtime_ns) for one in frames])}.mp4"
+    video = (
+        cache_folder()
+        / "frame-folders"
+        / f"{clip.name}-{digest([(str(one), one.stat().st_mtime_ns) for one in frames])}.mp4"
+    )
     if not video.exists():
         rate = _RATES.get(frames[0].suffix.lower(), _USUAL_RATE)
         images = (cv2.imdecode(np.fromfile(frame, np.uint8), cv2.IMREAD_COLOR_RGB) for frame in frames)

@@ -75,7 +75,9 @@ def clip_scores(outcomes: list[Outcome]) -> tuple[np.ndarray, np.ndarray]:
     return np.array([bool(one.example.labels) for one in outcomes]), np.array([one.report.score for one in outcomes])
 
 
-def measure(outcomes: list[Outcome], policy: Policy, false_alarm_rate: float = 0.05, resamples: int = 300) -> Evaluation:
+def measure(
+    outcomes: list[Outcome], policy: Policy, false_alarm_rate: float = 0.05, resamples: int = 300
+) -> Evaluation:
     clips = judged(outcomes, policy)
     harmful = [one for one in clips if one.example.labels]
     harmless = [one for one in clips if not one.example.labels]
@@ -139,7 +141,10 @@ def trapezoid_ap(truth: np.ndarray, scores: np.ndarray) -> float:
 
 
 def _figure(
-    outcomes: list[Outcome], values: Callable[[Outcome], tuple[np.ndarray, ...]], statistic: Callable[..., float], resamples: int
+    outcomes: list[Outcome],
+    values: Callable[[Outcome], tuple[np.ndarray, ...]],
+    statistic: Callable[..., float],
+    resamples: int,
 ) -> Figure | None:
     groups: dict[str, list[tuple[np.ndarray, ...]]] = {}
     few_groups = len({one.example.group for one in outcomes}) < 5  # Then videos are resampled instead.
@@ -148,7 +153,9 @@ def _figure(
     members = list(groups.values())
 
     def over(chosen: np.ndarray) -> float:
-        columns = [np.concatenate(column) for column in zip(*(row for at in chosen for row in members[at]), strict=True)]
+        columns = [
+            np.concatenate(column) for column in zip(*(row for at in chosen for row in members[at]), strict=True)
+        ]
         one_sided = len(columns) == 2 and columns[0].all() == columns[0].any()
         return np.nan if one_sided else float(statistic(*columns))
 

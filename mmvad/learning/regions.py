@@ -12,7 +12,7 @@ _LEAST_SHARE_OF_TRACK = 0.1
 
 
 def region_criteria(videos: list[tuple[str, Features]]) -> dict[str, float]:
-    """Takes each video's masks and features. Each figure is the mean detection rate from 0 to 1 false regions a frame."""
+    """From each video's masks and features: mean detection rates over 0 to 1 false regions a frame."""
     region_scores, track_scores, false_scores, frames = [], [], [], 0
     for path, features in videos:
         masks = read_masks(path)
@@ -23,14 +23,20 @@ def region_criteria(videos: list[tuple[str, Features]]) -> dict[str, float]:
         for index, frame in enumerate(tracks):
             departure = features.departures[min(int(index / len(masks) * features.duration_s), len(features) - 1)]
             truths = {track: box for track, box in enumerate(ndimage.find_objects(frame), 1) if box}
-            found = [track for track, box in truths.items() if departure.region and _overlap(departure.region, box, frame.shape) >= _LEAST_OVERLAP]
+            found = [
+                track
+                for track, box in truths.items()
+                if departure.region and _overlap(departure.region, box, frame.shape) >= _LEAST_OVERLAP
+            ]
             for track in truths:
                 by_track.setdefault(track, []).append(departure.score if track in found else -1)
             if departure.region and not found:
                 false_scores.append(departure.score)
         for scores in by_track.values():
             region_scores += scores
-            track_scores.append(sorted(scores, reverse=True)[max(0, int(np.ceil(len(scores) * _LEAST_SHARE_OF_TRACK)) - 1)])
+            track_scores.append(
+                sorted(scores, reverse=True)[max(0, int(np.ceil(len(scores) * _LEAST_SHARE_OF_TRACK)) - 1)]
+            )
 
     def area(scores: list[float]) -> float:
         false_before = len(false_scores) - np.searchsorted(np.sort(false_scores), scores)

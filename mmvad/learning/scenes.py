@@ -33,7 +33,10 @@ class Second:
 
 
 def learn_scene(
-    paths: Iterable[str | os.PathLike[str]], analyzer: Analyzer, unlabelled: bool = False, progress: Progress = no_progress
+    paths: Iterable[str | os.PathLike[str]],
+    analyzer: Analyzer,
+    unlabelled: bool = False,
+    progress: Progress = no_progress,
 ) -> Scene:
     """With `unlabelled`, the footage may itself hold anomalies."""
     seconds = _read(paths, progress, _MOST_SECONDS)
@@ -56,10 +59,16 @@ def rank_unusual(
         if hit := next(beside, None):
             if departure.score >= 0.5:
                 hit.start_s, hit.end_s = min(hit.start_s, one.second), max(hit.end_s, one.second + 1)
-        elif len(hits) < k and departure.region and not any(h.source == one.source and h.score >= 0.5 > departure.score for h in hits):
+        elif (
+            len(hits) < k
+            and departure.region
+            and not any(h.source == one.source and h.score >= 0.5 > departure.score for h in hits)
+        ):
             thing = name_thing(from_jpeg(one.jpeg), departure.region, analyzer.models.vision)
             why = f"{thing.capitalize()}, {departure.why}." if departure.score >= 0.5 else "Within the usual range."
-            hits.append(Hit(source=one.source, start_s=one.second, end_s=one.second + 1, score=departure.score, why=why))
+            hits.append(
+                Hit(source=one.source, start_s=one.second, end_s=one.second + 1, score=departure.score, why=why)
+            )
     return hits
 
 
@@ -85,25 +94,27 @@ def _read(paths: Iterable[str | os.PathLike[str]], progress: Progress, most: flo
     return seconds
 
 
-def _fit(seconds: list[Second]) -> Scene:
+def _fit(seconds: list[Second], within: float = 0.998) -> Scene:
+    """Limits are set so that this share of the seconds lies within them."""
     memory = Memory.fit([step for one in seconds for step in one.steps])
     # Limits come from each half as the other half's memory sees it: new footage surprises more than seen footage.
     halves = seconds[: len(seconds) // 2], seconds[len(seconds) // 2 :]
     surprises = []
     for learned, other in (halves, halves[::-1]):
         partial = Memory.fit([step for one in learned for step in one.steps])
-        surprises += [np.mean([list(map(peak, partial.surprises(step))) for step in one.steps], axis=0) for one in other]
-    memory = replace(memory, limits=np.maximum(_edge(np.array(surprises)), 0.5))
+        surprises += [
+            np.median([list(map(peak, partial.surprises(step))) for step in one.steps], axis=0) for one in other
+        ]
+    memory = replace(memory, limits=np.maximum(np.quantile(surprises, within, axis=0), 0.5))
 
-    speeds = [[np.mean([peak(step.speeds[step.zones // ZONES[1] == band]) for step in one.steps]) for band in range(3)] for one in seconds]
-    edges = _edge(np.array(speeds))
+    speeds = [
+        [np.median([peak(step.speeds[step.zones // ZONES[1] == band]) for step in one.steps]) for band in range(3)]
+        for one in seconds
+    ]
+    edges = np.quantile(speeds, within, axis=0)
     # A band where little was seen borrows from the others.
     top, middle, bottom = np.round(np.maximum(edges, max(0.75 * edges.max(), SLOWEST)) * 100, 1).tolist()
     return Scene(Rules(top_speed=TopSpeeds(top=top, middle=middle, bottom=bottom)), memory)
-
-
-def _edge(values: np.ndarray) -> np.ndarray:
-    return np.quantile(values, 0.998, axis=0)
 
 
 def _likely_normal(seconds: list[Second]) -> list[Second]:
@@ -111,10 +122,11 @@ def _likely_normal(seconds: list[Second]) -> list[Second]:
     moving = [one for one in seconds if any(len(step.rows) for step in one.steps)]
     if len(moving) < _LEAST_SECONDS:
         return seconds
-    scores = np.array([np.mean([peak(step.speeds) for step in one.steps]) for one in moving])
-    chosen = scores <= np.quantile(scores, 0.4)
+    scores = np.array([np.median([peak(step.speeds) for step in one.steps]) for one in moving])
+    chosen = scores <= np.quantile(scores, 0.3)
     for _ in range(_ROUNDS):
-        observer = _fit([one for one, kept in zip(moving, chosen, strict=True) if kept]).observer(None)
+        # Limits from the bulk of what was chosen: from its extremes they would creep up to the anomalies.
+        observer = _fit([one for one, kept in zip(moving, chosen, strict=True) if kept], within=0.75).observer(None)
         chosen |= np.array([observer.compare(one.steps).score < 0.5 for one in moving])
     return [one for one, kept in zip(moving, chosen, strict=True) if kept]
 

@@ -96,11 +96,15 @@ def as_burst(recording: Recording, random: np.random.Generator) -> Recording:
     start = max(0, int(np.abs(recording.samples).argmax()) - SAMPLE_RATE // 30)
     shot = recording.samples[start : start + 2 * SAMPLE_RATE]
     shot = shot * np.exp(-np.arange(len(shot)) / (SAMPLE_RATE * random.uniform(0.08, 1.0)))
-    times = np.cumsum(np.exp(random.uniform(np.log(0.08), np.log(1.2))) * random.uniform(0.7, 1.3, random.integers(1, 14)))
+    times = np.cumsum(
+        np.exp(random.uniform(np.log(0.08), np.log(1.2))) * random.uniform(0.7, 1.3, random.integers(1, 14))
+    )
     onsets = np.zeros(_CHUNK)
     places = (times[times < SOUND_CHUNK_S - 0.3] * SAMPLE_RATE).astype(int)
     onsets[places] = random.uniform(0.6, 1, len(places))
-    room = random.normal(size=SAMPLE_RATE) * np.exp(-np.arange(SAMPLE_RATE) / (SAMPLE_RATE * random.uniform(0.02, 0.25)))
+    room = random.normal(size=SAMPLE_RATE) * np.exp(
+        -np.arange(SAMPLE_RATE) / (SAMPLE_RATE * random.uniform(0.02, 0.25))
+    )
     room *= random.uniform(0, 1.5) / np.linalg.norm(room)
     room[0] = 1
     samples = signal.fftconvolve(signal.fftconvolve(onsets, shot), room)[:_CHUNK]
@@ -152,7 +156,9 @@ def _varied(samples: np.ndarray, random: np.random.Generator) -> np.ndarray:
     if random.random() < 0.3:  # The training bangs are 8-bit, so other sounds must sometimes be too.
         samples = np.round(samples * 127) / 127
     if random.random() < 0.6:
-        samples = librosa.resample(samples, orig_sr=SAMPLE_RATE, target_sr=int(SAMPLE_RATE * random.uniform(0.85, 1.18)))
+        samples = librosa.resample(
+            samples, orig_sr=SAMPLE_RATE, target_sr=int(SAMPLE_RATE * random.uniform(0.85, 1.18))
+        )
     if random.random() < 0.5:  # A cheap microphone.
         band = [random.uniform(40, 350), random.uniform(2500, 7800)]
         samples = signal.sosfilt(signal.butter(2, band, "bandpass", fs=SAMPLE_RATE, output="sos"), samples)
@@ -162,7 +168,7 @@ def _varied(samples: np.ndarray, random: np.random.Generator) -> np.ndarray:
 def _placed(samples: np.ndarray, random: np.random.Generator) -> np.ndarray:
     latest = max(_CHUNK - len(samples), _CHUNK - SAMPLE_RATE - int(np.abs(samples).argmax()), 1)
     delay = random.integers(latest) if random.random() < 0.7 else 0
-    return np.pad(samples, (delay, _CHUNK))[:_CHUNK]
+    return np.pad(samples, (int(delay), _CHUNK))[:_CHUNK]
 
 
 def _looped(samples: np.ndarray, random: np.random.Generator) -> np.ndarray:

@@ -47,7 +47,9 @@ def _examples(path: Path, header: list[str], rows: list[tuple[int, list[str]]], 
         try:
             if any(cells[len(header) :]):
                 raise ValueError("there are more cells than columns; quote a cell that holds the separator")
-            if any("\n" in cell for name, cell in zip(header, cells, strict=False) if name in ("path", "label", "group")):
+            if any(
+                "\n" in cell for name, cell in zip(header, cells, strict=False) if name in ("path", "label", "group")
+            ):
                 raise ValueError("a cell runs over several lines; close its quote")
             example = _example(dict(zip(header, cells, strict=False)), path.parent, policy)
             if examples.setdefault(example.path, example) != example:

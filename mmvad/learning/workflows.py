@@ -12,13 +12,13 @@ from mmvad.analyzer import Analyzer, Progress, no_progress
 from mmvad.errors import MediaError, UsageError
 from mmvad.features import Features
 from mmvad.judgement import error_report
+from mmvad.learning.datasets import read_examples
 from mmvad.learning.examples import Example
 from mmvad.learning.feature_cache import cached_features
+from mmvad.learning.frame_folders import read_cameras
 from mmvad.learning.metrics import Evaluation, Figure, Outcome, measure
 from mmvad.learning.regions import region_criteria
 from mmvad.learning.scenes import learn_scene
-from mmvad.learning.frame_folders import read_cameras
-from mmvad.learning.datasets import read_examples
 from mmvad.scan import Scan
 from mmvad.scoring.head import Head
 
@@ -56,7 +56,9 @@ def outcomes_of(labelled: Iterable[Labelled], analyzer: Analyzer) -> list[Outcom
     ]
 
 
-def train(labelled: Iterable[Labelled], analyzer: Analyzer, seed: int = 0, progress: Progress = no_progress) -> Training:
+def train(
+    labelled: Iterable[Labelled], analyzer: Analyzer, seed: int = 0, progress: Progress = no_progress
+) -> Training:
     """Refines the analyzer's head; with no head, or one for another encoder, it starts afresh."""
     from mmvad.learning.splicing import Curriculum
     from mmvad.learning.training import Recipe, Trainer
@@ -89,7 +91,11 @@ def train(labelled: Iterable[Labelled], analyzer: Analyzer, seed: int = 0, progr
 
 
 def evaluate(
-    data: str, analyzer: Analyzer, videos: str | None = None, false_alarm_rate: float = 0.05, progress: Progress = no_progress
+    data: str,
+    analyzer: Analyzer,
+    videos: str | None = None,
+    false_alarm_rate: float = 0.05,
+    progress: Progress = no_progress,
 ) -> tuple[Evaluation, list[Outcome]]:
     """A one-camera benchmark's scene is learned from its own training videos, unless the analyzer has one."""
     labelled: list[Labelled] = []
@@ -99,10 +105,14 @@ def evaluate(
         labelled += with_features(camera.tests, own, progress)
     masked: list[tuple[str, Features]] = []
     outcomes = []
-    for example, features in labelled if cameras else with_features(read_examples(data, analyzer.policy, videos), analyzer, progress):
+    for example, features in (
+        labelled if cameras else with_features(read_examples(data, analyzer.policy, videos), analyzer, progress)
+    ):
         outcomes += outcomes_of([(example, features)], analyzer)
         if example.masks and isinstance(features, Features) and features.departures:
             masked.append((example.masks, features))
     evaluation = measure(outcomes, analyzer.policy, false_alarm_rate)
-    evaluation.figures |= {name: Figure(value=value, count=len(masked)) for name, value in region_criteria(masked).items()}
+    evaluation.figures |= {
+        name: Figure(value=value, count=len(masked)) for name, value in region_criteria(masked).items()
+    }
     return evaluation, outcomes

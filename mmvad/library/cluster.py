@@ -49,7 +49,9 @@ def analyse_on_ray(files: list[File], analyzer: Analyzer, address: str, workers:
         cores, gpus = int(resources.get("CPU", 1)), int(resources.get("GPU", 0)) * (analyzer.options.device != "cpu")
         workers = min(workers or gpus or max(1, cores // _CORES_PER_WORKER), len(files))
         head = pickle.dumps(Head(analyzer.head.card, analyzer.head.weights)) if analyzer.head else None
-        results = ray.data.from_items([{"file": pickle.dumps(file)} for file in files], override_num_blocks=len(files)).map_batches(
+        results = ray.data.from_items(
+            [{"file": pickle.dumps(file)} for file in files], override_num_blocks=len(files)
+        ).map_batches(
             _Worker,
             fn_constructor_args=(replace(analyzer.options, policy=analyzer.policy), head, analyzer.scene),
             batch_size=1,
@@ -66,7 +68,9 @@ def analyse_on_ray(files: list[File], analyzer: Analyzer, address: str, workers:
     except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
         if isinstance(error, MmvadError):
             raise
-        raise LibraryError(f"Ray at {address} failed ({first_line(error)}); check the cluster and run again to resume.") from error
+        raise LibraryError(
+            f"Ray at {address} failed ({first_line(error)}); check the cluster and run again to resume."
+        ) from error
     finally:
         if connects:
             ray.shutdown()

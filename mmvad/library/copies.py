@@ -29,12 +29,16 @@ def find_originals(record: Record, store: Store, pictures: Vectors) -> list[tupl
     suspects: Counter[int] = Counter()
     for probe in as_vectors([moment.vector for moment in record.moments[:: len(record.moments) // _PROBES + 1]]):
         near = pictures.nearest(probe, 40, Filters())
-        for row, likeness in zip(near.rows, similarities(near.vectors.reshape(-1, len(probe)), probe[None])[:, 0], strict=True):
+        for row, likeness in zip(
+            near.rows, similarities(near.vectors.reshape(-1, len(probe)), probe[None])[:, 0], strict=True
+        ):
             suspects[row["video_id"]] = max(suspects[row["video_id"]], int(likeness * 1000))
     pulse, originals = _as_pulse(record.pulse), []
     for video, likeness in suspects.most_common(_SUSPECTS):
         stored = store.value(
-            "SELECT pulse FROM features JOIN videos ON id = video_id WHERE id = ? AND content != ?", video, record.file.content
+            "SELECT pulse FROM features JOIN videos ON id = video_id WHERE id = ? AND content != ?",
+            video,
+            record.file.content,
         )
         if stored and likeness >= _ALIKE * 1000:
             offset_s = _alignment(pulse, _as_pulse(stored), looks_the_same=likeness >= _SAME_STILL * 1000)
@@ -55,7 +59,9 @@ def _alignment(new: np.ndarray, old: np.ndarray, looks_the_same: bool) -> float 
     size = len(new) + len(old) - 1
 
     def slide(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        return np.fft.irfft((np.fft.rfft(first, size, axis=0) * np.fft.rfft(second[::-1], size, axis=0)).sum(axis=1), size)
+        return np.fft.irfft(
+            (np.fft.rfft(first, size, axis=0) * np.fft.rfft(second[::-1], size, axis=0)).sum(axis=1), size
+        )
 
     ones_new, ones_old = np.ones((len(new), 1)), np.ones((len(old), 1))
     energies = slide(old**2, ones_new).clip(min=1e-3) * slide(ones_old, new**2).clip(min=1e-3)

@@ -33,7 +33,9 @@ class Decision(BaseModel):
     def __str__(self) -> str:
         done = {"confirm": "confirmed", "dismiss": "dismissed", "escalate": "escalated"}
         what = done.get(self.action) or f"relabelled {self.label}"
-        return f"{what} by {self.moderator} on {self.at.astimezone():%Y-%m-%d %H:%M}" + (f": {self.note}" if self.note else "")
+        return f"{what} by {self.moderator} on {self.at.astimezone():%Y-%m-%d %H:%M}" + (
+            f": {self.note}" if self.note else ""
+        )
 
 
 def history(store: Store, video: int) -> list[Decision]:
@@ -78,7 +80,9 @@ def undo(store: Store, decision: int, moderator: str) -> int:
         video = store.value("SELECT video_id FROM decisions WHERE id = ?", decision)
         current = standing(store, video)
         if not current or current.id != decision:
-            raise DecisionConflict("That decision no longer stands" + (f": the video was {current}." if current else "."))
+            raise DecisionConflict(
+                "That decision no longer stands" + (f": the video was {current}." if current else ".")
+            )
         db.execute("UPDATE decisions SET undone_by = ?, undone_at = ? WHERE id = ?", (moderator, now(), decision))
         _note_standing(db, store, video)
     return video

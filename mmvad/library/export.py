@@ -17,7 +17,10 @@ from mmvad.texts import plain
 
 Exported = tuple[int, Report, Decision | None]
 
-_COLUMNS = "source verdict video_score start_s end_s label event_score explanation summary decision decided_label moderator decided_at note"
+_COLUMNS = (
+    "source verdict video_score start_s end_s label event_score explanation "
+    "summary decision decided_label moderator decided_at note"
+)
 
 
 def export(videos: Iterable[Exported], out: Path, form: str) -> None:
@@ -29,7 +32,10 @@ def export(videos: Iterable[Exported], out: Path, form: str) -> None:
     elif form in ("jsonl", "csv"):
         # The byte-order mark is how a spreadsheet knows that a CSV file is UTF-8.
         encoding = "utf-8-sig" if form == "csv" else "utf-8"
-        with replacing(out) as unfinished, unfinished.open("w", encoding=encoding, errors="replace", newline="") as file:
+        with (
+            replacing(out) as unfinished,
+            unfinished.open("w", encoding=encoding, errors="replace", newline="") as file,
+        ):
             if form == "csv":
                 csv.writer(file, quoting=csv.QUOTE_ALL).writerows(_csv_rows(videos))
             else:
@@ -43,7 +49,10 @@ def to_vtt(report: Report) -> str:
     cues += [(gap.start_s, gap.end_s, f"Not examined: {gap.reason}.") for gap in report.unexamined]
     if report.error:
         cues.append((0, 5, f"Not analysed: {report.error}"))
-    blocks = [f"{_stamp(start)} --> {_stamp(end)}\n{html.escape(plain(text), quote=False)}" for start, end, text in sorted(cues)]
+    blocks = [
+        f"{_stamp(start)} --> {_stamp(end)}\n{html.escape(plain(text), quote=False)}"
+        for start, end, text in sorted(cues)
+    ]
     return "\n\n".join(["WEBVTT", *blocks]) + "\n"
 
 
@@ -85,7 +94,9 @@ def _csv_rows(videos: Iterable[Exported]) -> Iterable[list[Any]]:
     yield _COLUMNS.split()
     for _, report, made in videos:
         decided = [made.action, made.label, made.moderator, made.at.isoformat(), made.note] if made else [None] * 5
-        events: list[list[Any]] = [[one.start_s, one.end_s, one.label, one.score, one.explanation] for one in report.events]
+        events: list[list[Any]] = [
+            [one.start_s, one.end_s, one.label, one.score, one.explanation] for one in report.events
+        ]
         for event in events or [[None] * 5]:
             cells = [report.source, report.verdict, report.score, *event, report.error or report.summary, *decided]
             yield [_inert(cell) if isinstance(cell, str) else cell for cell in cells]

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
+from pydantic import Field
 
 from mmvad.analyzer import Analyzer, Progress
 from mmvad.encoders.cache import digest
@@ -29,7 +30,7 @@ class Added(Document):
     outcome: Literal["analysed", "known", "failed"]
     verdict: Verdict
     error: str | None = None
-    copy_of: list[str] = []
+    copy_of: list[str] = Field(default_factory=list)
     """Each decided video that this is a copy of, with the decision."""
 
 
@@ -39,7 +40,9 @@ class Ingest:
         self._pictures = pictures
         self._analyzer = analyzer
 
-    def add(self, paths: list[str], progress: Progress, ray_address: str | None, workers: int | None) -> Iterator[Added]:
+    def add(
+        self, paths: list[str], progress: Progress, ray_address: str | None, workers: int | None
+    ) -> Iterator[Added]:
         waiting: dict[str, list[File]] = {}
         for done, path in enumerate(paths):
             progress("checking", done / len(paths))
@@ -89,9 +92,17 @@ class Ingest:
         return self._added(video, file, "known", [video] if is_new_path else [])
 
     def save(self, record: Record) -> Added:
-        stored = self._store.value("SELECT id FROM videos JOIN features ON id = video_id WHERE content = ?", record.file.content)
+        stored = self._store.value(
+            "SELECT id FROM videos JOIN features ON id = video_id WHERE content = ?", record.file.content
+        )
         if stored and not record.features:  # A second try failed; the first result is worth more.
-            return Added(source=record.file.path, video_id=stored, outcome="failed", verdict="error", error=record.verdicts.report.error)
+            return Added(
+                source=record.file.path,
+                video_id=stored,
+                outcome="failed",
+                verdict="error",
+                error=record.verdicts.report.error,
+            )
         originals = find_originals(record, self._store, self._pictures)
         with self._store.writing() as db:
             video = records.write(db, record)
@@ -103,10 +114,15 @@ class Ingest:
     def rejudged(self, progress: Progress, policy: Policy | None = None) -> Iterator[tuple[int, Report, Verdicts]]:
         """Each video that another policy or head judged: its id, stored report and new verdicts. Nothing is written."""
         analyzer = self._analyzer if policy is None else self._analyzer.with_policy(policy)
-        stale = self._store.rows("SELECT id FROM videos WHERE judged_with NOT IN ('', ?)", records.judged_with(analyzer))
+        stale = self._store.rows(
+            "SELECT id FROM videos WHERE judged_with NOT IN ('', ?)", records.judged_with(analyzer)
+        )
         for done, [video] in enumerate(stale):
             progress("re-scoring", done / len(stale))
-            sql = "SELECT report, features, explained, extra_labels FROM reports JOIN features USING (video_id) JOIN videos ON id = video_id WHERE id = ?"
+            sql = (
+                "SELECT report, features, explained, extra_labels FROM reports JOIN features "
+                "USING (video_id) JOIN videos ON id = video_id WHERE id = ?"
+            )
             for report, features, explained, extra_labels in self._store.rows(sql, video):
                 before = Report.from_json(report)
                 own_policy = analyzer.policy.with_labels(json.loads(extra_labels))

@@ -96,7 +96,9 @@ class Library:
 
     # Adding and removing
 
-    def add(self, paths: PathLike | Iterable[PathLike], progress: Progress = no_progress, **cluster: Any) -> list[Added]:
+    def add(
+        self, paths: PathLike | Iterable[PathLike], progress: Progress = no_progress, **cluster: Any
+    ) -> list[Added]:
         """Analyses the files and folders that are new, and re-scores the rest if the policy or head has changed."""
         return list(self.add_each(paths, progress, **cluster))
 
@@ -162,7 +164,9 @@ class Library:
         with self._store.writing() as db:
             vectors = {"moments": self._searcher.pictures, "sound_moments": self._searcher.sounds}
             for table, index in vectors.items():
-                index.forget([row[0] for row in self._store.rows(f"SELECT id FROM {table} WHERE video_id {chosen}", str(ids))])
+                index.forget(
+                    [row[0] for row in self._store.rows(f"SELECT id FROM {table} WHERE video_id {chosen}", str(ids))]
+                )
             removed = db.execute(f"DELETE FROM videos WHERE id {chosen} RETURNING content", (str(ids),)).fetchall()
             # Until it is merged, the word index keeps deleted words.
             db.execute("INSERT INTO words (words) VALUES ('rebuild')")
@@ -201,9 +205,15 @@ class Library:
     def search_like(self, example: int | PathLike, at_s: float | None = None, k: int = 10, **filters: Any) -> list[Hit]:
         """Moments like an image, a sound, a video or one moment of it. The example may be a stored video's id."""
         stored = self._ids(example)
-        features = self.features(stored[0]) if stored or isinstance(example, int) else self.analyzer.scan(example).features
+        features = (
+            self.features(stored[0]) if stored or isinstance(example, int) else self.analyzer.scan(example).features
+        )
         hits = self._searcher.by_example(features, at_s, _at_least_one(k) + 1, Filters(**filters))
-        return [hit for hit in hits if hit.video_id not in stored or (at_s is not None and not hit.start_s <= at_s <= hit.end_s)][:k]
+        return [
+            hit
+            for hit in hits
+            if hit.video_id not in stored or (at_s is not None and not hit.start_s <= at_s <= hit.end_s)
+        ][:k]
 
     def unusual(self, k: int = 10) -> list[Hit]:
         return self._searcher.unusual(_at_least_one(k), Filters())
@@ -259,7 +269,10 @@ class Library:
 
     def copies(self, video: int | PathLike) -> list[tuple[Video, Decision | None]]:
         """Other videos with the same footage, and the decision that stands on each."""
-        related = "SELECT original_id FROM copies WHERE video_id = ?1 UNION SELECT video_id FROM copies WHERE original_id = ?1"
+        related = (
+            "SELECT original_id FROM copies WHERE video_id = ?1 UNION SELECT "
+            "video_id FROM copies WHERE original_id = ?1"
+        )
         others = self._videos(f"id IN ({related})", self.video(video).id)
         return [(other, decisions.standing(self._store, other.id)) for other in others]
 
@@ -299,7 +312,11 @@ class Library:
         if Path(out).absolute().parent == self.folder:
             raise UsageError("An export cannot go into the library's own folder; name another place.")
         videos = self.videos(**filters)
-        export(((one.id, self.report(one.id), decisions.standing(self._store, one.id)) for one in videos), Path(out), format)
+        export(
+            ((one.id, self.report(one.id), decisions.standing(self._store, one.id)) for one in videos),
+            Path(out),
+            format,
+        )
         return len(videos)
 
     def _ingest(self) -> Ingest:

@@ -104,8 +104,10 @@ def failure(file: File, error: MediaError) -> Record:
 
 def record_of(file: File, judgement: Judgement, analyzer: Analyzer) -> Record:
     scan, features = judgement.scan, judgement.scan.features
-    starts = np.flatnonzero(np.r_[True, np.diff(features.frame) != 0])
-    looks = [(start, stop) for start, stop in zip(starts, [*starts[1:], len(features)], strict=True) if features.seen[start]]
+    starts = np.flatnonzero(np.r_[True, np.diff(features.frame) != 0]).tolist()
+    looks = [
+        (start, stop) for start, stop in zip(starts, [*starts[1:], len(features)], strict=True) if features.seen[start]
+    ]
     vectors = unit(features.views[[start for start, _ in looks]])
     levels = judgement.scorer.matcher.everyday_level(vectors)
     return Record(
@@ -161,7 +163,17 @@ def write_verdicts(db: sqlite3.Connection, video: int, verdicts: Verdicts) -> No
     if db.execute(
         """UPDATE videos SET verdict = ?, score = ?, urgency = ?, duration_s = ?, summary = ?, judged_with = ?,
         explained = ?, extra_labels = ? WHERE id = ?""",
-        (report.verdict, report.score, urgency, report.duration_s, summary, verdicts.judged_with, verdicts.explained, json.dumps(verdicts.extra_labels), video),
+        (
+            report.verdict,
+            report.score,
+            urgency,
+            report.duration_s,
+            summary,
+            verdicts.judged_with,
+            verdicts.explained,
+            json.dumps(verdicts.extra_labels),
+            video,
+        ),
     ).rowcount:
         db.execute("INSERT OR REPLACE INTO reports VALUES (?, ?)", (video, report.to_json()))
         db.execute("DELETE FROM marks WHERE video_id = ?", (video,))
@@ -198,7 +210,9 @@ def _label_marks(judgement: Judgement, report: Report) -> Iterator[Mark]:
     scores, thresholds = judgement.scores, Thresholds.at(judgement.scores.policy.sensitivity)
     logits = logit(scores.fused.clip(1e-6, 1 - 1e-6))
     shipped = is_shipped(scores.policy.labels)
-    behind = np.where(shipped[:, None] & (scores.heard == 0), scores.fit[shipped].max(axis=0, initial=-99) - scores.fit, 0)
+    behind = np.where(
+        shipped[:, None] & (scores.heard == 0), scores.fit[shipped].max(axis=0, initial=-99) - scores.fit, 0
+    )
     # A boxing match is found by "fights", but after the real ones.
     relevance = (logits - behind) * np.where(scores.context == NO_CONTEXT, 1, 0.1)
 
@@ -207,7 +221,14 @@ def _label_marks(judgement: Judgement, report: Report) -> Iterator[Mark]:
 
     for event, found in zip(report.events, judgement.candidates, strict=True):
         why = f"{event.label} event: {event.description}."
-        yield Mark("event", event.label.casefold(), event.start_s, event.end_s, max(score(found.row, found.start, found.stop), 0.5), why)
+        yield Mark(
+            "event",
+            event.label.casefold(),
+            event.start_s,
+            event.end_s,
+            max(score(found.row, found.start, found.stop), 0.5),
+            why,
+        )
     for row, label in enumerate(scores.policy.labels):
         for start, stop in stretches(expit(relevance[row]) * (scores.context[row] == NO_CONTEXT), thresholds):
             if not any(one.row == row and one.start < stop and one.stop > start for one in judgement.candidates):

@@ -27,7 +27,10 @@ _NEIGHBOURING_S = 2.0
 _MATCHING_FIT = 15.0
 _ALIKE_PICTURE = 0.72
 _ALIKE_SOUND = 0.6
-_STOP_WORDS = frozenset("a an the of in on at to is are someone somebody people says say saying said who where".split())
+_STOP_WORDS = {
+    "a", "an", "the", "of", "in", "on", "at", "to", "is", "are", "someone", "somebody", "people", "says", "say",
+    "saying", "said", "who", "where",
+}  # fmt: skip
 
 
 class Searcher:
@@ -91,7 +94,9 @@ class Searcher:
         where, values = filters.sql()
         sql = f"""SELECT marks.*, source FROM marks JOIN videos ON videos.id = video_id
             WHERE name = ? AND {where} ORDER BY marks.score DESC LIMIT ?"""
-        return [_hit(row, row["score"], row["why"]) for name in names for row in self._store.rows(sql, name, *values, k * 3)]
+        return [
+            _hit(row, row["score"], row["why"]) for name in names for row in self._store.rows(sql, name, *values, k * 3)
+        ]
 
     def _said(self, subject: str, k: int, filters: Filters) -> list[Hit]:
         words = re.findall(r"\w+", subject)
@@ -111,11 +116,20 @@ class Searcher:
     def _overlaps_label(self, near: Neighbours, name: str) -> np.ndarray:
         videos = list({row["video_id"] for row in near.rows})
         marks: dict[int, list[Any]] = {}
-        sql = "SELECT * FROM marks INDEXED BY marks_by_video WHERE video_id IN (SELECT value FROM json_each(?)) AND name = ?"
+        sql = (
+            "SELECT * FROM marks INDEXED BY marks_by_video WHERE video_id IN "
+            "(SELECT value FROM json_each(?)) AND name = ?"
+        )
         for mark in self._store.rows(sql, str(videos), name):
             marks.setdefault(mark["video_id"], []).append(mark)
         return np.array(
-            [any(one["start_s"] < row["end_s"] and one["end_s"] > row["start_s"] for one in marks.get(row["video_id"], ())) for row in near.rows]
+            [
+                any(
+                    one["start_s"] < row["end_s"] and one["end_s"] > row["start_s"]
+                    for one in marks.get(row["video_id"], ())
+                )
+                for row in near.rows
+            ]
         )
 
 
@@ -130,7 +144,11 @@ def merged(hits: Iterable[Hit], k: int) -> list[Hit]:
     joined: list[Hit] = []
     for hit in sorted(hits, key=lambda one: (one.source, one.video_id or 0, one.start_s)):
         last = joined[-1] if joined else None
-        if not last or (last.source, last.video_id) != (hit.source, hit.video_id) or hit.start_s > last.end_s + _NEIGHBOURING_S:
+        if (
+            not last
+            or (last.source, last.video_id) != (hit.source, hit.video_id)
+            or hit.start_s > last.end_s + _NEIGHBOURING_S
+        ):
             joined.append(hit)
             continue
         if hit.why not in last.why and len(last.why) < 300:

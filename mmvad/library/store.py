@@ -14,6 +14,7 @@ FILE_NAME = "library.sqlite"
 
 _APPLICATION_ID = 0x6D766164
 _OF_VIDEO = "video_id INTEGER NOT NULL REFERENCES videos ON DELETE CASCADE"
+_MOMENT = f"id INTEGER PRIMARY KEY AUTOINCREMENT, {_OF_VIDEO}, start_s REAL, end_s REAL, level REAL, vector BLOB"
 _SCHEMA = f"""
 CREATE TABLE settings (name TEXT PRIMARY KEY, value NOT NULL);
 CREATE TABLE videos (
@@ -26,17 +27,16 @@ CREATE TABLE sources (path BLOB PRIMARY KEY, {_OF_VIDEO}, stamp TEXT);
 CREATE TABLE reports ({_OF_VIDEO} PRIMARY KEY, report TEXT NOT NULL);
 CREATE TABLE features ({_OF_VIDEO} PRIMARY KEY, features BLOB NOT NULL, pulse BLOB);
 CREATE TABLE thumbnails ({_OF_VIDEO}, time_s REAL, jpeg BLOB, PRIMARY KEY (video_id, time_s));
-CREATE TABLE moments (id INTEGER PRIMARY KEY AUTOINCREMENT, {_OF_VIDEO}, start_s REAL, end_s REAL, level REAL, vector BLOB);
-CREATE TABLE sound_moments (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, {_OF_VIDEO}, start_s REAL, end_s REAL, level REAL, vector BLOB
-);
+CREATE TABLE moments ({_MOMENT});
+CREATE TABLE sound_moments ({_MOMENT});
 CREATE TABLE marks ({_OF_VIDEO}, kind TEXT, name TEXT, start_s REAL, end_s REAL, score REAL, why TEXT);
 CREATE INDEX marks_by_name ON marks (name, score DESC);
 CREATE TABLE utterances (id INTEGER PRIMARY KEY, {_OF_VIDEO}, start_s REAL, end_s REAL, text TEXT);
 CREATE VIRTUAL TABLE words USING fts5(
     text, content=utterances, content_rowid=id, tokenize='porter unicode61 remove_diacritics 2'
 );
-CREATE TRIGGER word_added AFTER INSERT ON utterances BEGIN INSERT INTO words (rowid, text) VALUES (new.id, new.text); END;
+CREATE TRIGGER word_added AFTER INSERT ON utterances
+    BEGIN INSERT INTO words (rowid, text) VALUES (new.id, new.text); END;
 CREATE TRIGGER word_removed AFTER DELETE ON utterances
     BEGIN INSERT INTO words (words, rowid, text) VALUES ('delete', old.id, old.text); END;
 CREATE TABLE decisions (

@@ -36,6 +36,10 @@ def as_vectors(blobs: list[bytes]) -> np.ndarray:
 class Vectors:
     """Ids only grow, so the index covers all ids up to its last. Removed ids drop out when rows are fetched."""
 
+    _index: Any
+    _index_ids: np.ndarray
+    _tail: list[tuple[np.ndarray, np.ndarray]]
+
     def __init__(self, store: Store, table: str) -> None:
         self._store = store
         self._table = table
@@ -52,7 +56,12 @@ class Vectors:
         ids = ids[np.argsort(-scores)]
         if where != "1":
             passing = "SELECT m.id FROM {} WHERE m.id IN (SELECT value FROM json_each(?)) AND {}"
-            kept = [row[0] for row in self._store.rows(passing.format(joined, where), json.dumps(ids[: count * 8].tolist()), *values)]
+            kept = [
+                row[0]
+                for row in self._store.rows(
+                    passing.format(joined, where), json.dumps(ids[: count * 8].tolist()), *values
+                )
+            ]
             if len(kept) < count:  # A narrow filter: start from its videos instead.
                 kept = [row[0] for row in self._store.rows(f"SELECT m.id FROM {joined} WHERE {where}", *values)]
                 if len(kept) <= EXACT_LIMIT // 4:
@@ -114,12 +123,16 @@ class Vectors:
                 self._tail.append(page)
                 last = int(page[0][-1])
             if len(self._tail) > 50:
-                self._tail = [(np.concatenate([one[0] for one in self._tail]), np.concatenate([one[1] for one in self._tail]))]
+                self._tail = [
+                    (np.concatenate([one[0] for one in self._tail]), np.concatenate([one[1] for one in self._tail]))
+                ]
             parts = [(ids, similarities(query[None], vectors)[0]) for ids, vectors in self._tail]
             if self._index is not None and self._index.ntotal:
                 scores, places = self._index.search(query[None].astype(np.float32), min(count * 2, self._index.ntotal))
                 parts.append((self._index_ids[places[0]], scores[0]))
-        return np.concatenate([np.zeros(0, np.int64), *(one[0] for one in parts)]), np.concatenate([np.zeros(0), *(one[1] for one in parts)])
+        return np.concatenate([np.zeros(0, np.int64), *(one[0] for one in parts)]), np.concatenate(
+            [np.zeros(0), *(one[1] for one in parts)]
+        )
 
     def _page_after(self, last: int) -> tuple[np.ndarray, np.ndarray]:
         rows = self._store.rows(f"SELECT id, vector FROM {self._table} WHERE id > ? ORDER BY id LIMIT ?", last, _PAGE)
@@ -129,9 +142,7 @@ class Vectors:
         return int(self._index_ids[-1]) if len(self._index_ids) else 0
 
     def _reset(self) -> None:
-        self._index: Any = None
-        self._index_ids = np.zeros(0, np.int64)
-        self._tail: list[tuple[np.ndarray, np.ndarray]] = []
+        self._index, self._index_ids, self._tail = None, np.zeros(0, np.int64), []
 
     def _load_index(self) -> None:
         stamp = self._path.stat().st_mtime_ns if self._path.exists() else None

@@ -16,7 +16,7 @@ from mmvad.media.decoder import Finished, Opened
 from mmvad.media.process import read_media
 from mmvad.media.streams import is_file, without_secrets
 from mmvad.media.tracks import Picture, Sound
-from mmvad.report import Alert, Event, retimed
+from mmvad.report import Alert, Event, Evidence, KeyFrame, retimed
 from mmvad.scoring.events import Candidate
 
 WINDOW_S = 32
@@ -103,7 +103,9 @@ class Camera:
     def _coverage(self, second: int, passed_over: int) -> list[Alert]:
         alerts, blind_from, self._last_looked = [], self._last_looked + 1, second
         if blind_from and second - blind_from >= _BLIND_AFTER_S:
-            alerts.append(self._alert("gap", blind_from, second, "Not examined: no picture was looked at in this time."))
+            alerts.append(
+                self._alert("gap", blind_from, second, "Not examined: no picture was looked at in this time.")
+            )
         if passed_over and second >= self._status_due_s:
             self._status_due_s = second + _STATUS_EVERY_S
             alerts.append(self._alert("status", second, second, "Cannot keep up, so fewer frames are being examined."))
@@ -117,7 +119,9 @@ class Camera:
         for candidate in sorted(judgement.candidates, key=lambda one: -one.score):
             start_s, end_s = origin + candidate.start, origin + candidate.stop
             # An incident may change its label as it goes on; it is still one incident.
-            if same := next((one for one in self._incidents if start_s <= one.end_s + _QUIET_S and end_s >= one.start_s), None):
+            if same := next(
+                (one for one in self._incidents if start_s <= one.end_s + _QUIET_S and end_s >= one.start_s), None
+            ):
                 same.end_s = max(same.end_s, end_s)
             elif end_s > self._second - _STALE_S:
                 event = shifted(judgement.event(candidate), origin)
@@ -140,7 +144,9 @@ class Camera:
             if during := [one for one in judgement.candidates if origin + one.stop > incident.start_s]:
                 alert = self._alert("explanation", incident.start_s, incident.end_s, "", id=incident.id)
                 media = [item for item in self._recent if item.second >= origin - 1]
-                self.recordings.append(Recording(alert, judgement, max(during, key=lambda one: one.score), origin, media))
+                self.recordings.append(
+                    Recording(alert, judgement, max(during, key=lambda one: one.score), origin, media)
+                )
                 return
 
     def _read(self) -> None:
@@ -193,7 +199,8 @@ class Camera:
 def shifted(event: Event, origin_s: float) -> Event:
     """The event on the stream's clock."""
     event.start_s, event.end_s = event.start_s + origin_s, event.end_s + origin_s
-    for timed in (*event.evidence, *event.key_frames):
+    moments: list[Evidence | KeyFrame] = [*event.evidence, *event.key_frames]
+    for timed in moments:
         timed.time_s = round(timed.time_s + origin_s, 3)
     event.explanation = retimed(event.explanation, origin_s)
     return event

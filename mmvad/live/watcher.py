@@ -117,7 +117,9 @@ class _Watch:
     def _emit(self, alert: Alert) -> None:
         self._alerts.put(alert)
         if self._webhook and self._post_slots.acquire(blocking=False):
-            self._poster.submit(self._post, self._webhook, alert).add_done_callback(lambda _: self._post_slots.release())
+            self._poster.submit(self._post, self._webhook, alert).add_done_callback(
+                lambda _: self._post_slots.release()
+            )
         elif self._webhook:
             log.warning("The webhook is too slow, so an alert was not posted.")
 

@@ -44,5 +44,11 @@ class CellTracker:
         total, moving = pooled(weight) + 1e-6, pooled(changed.astype(np.float32))
         mean_x, mean_y = pooled(weight * flow_x) / total, pooled(weight * flow_y) / total
         variance = pooled(weight * (flow_x**2 + flow_y**2)) / total - mean_x**2 - mean_y**2
-        fields = [moving, mean_x, mean_y, np.sqrt(variance.clip(min=0)), *(pooled(changed * one) / (moving + 0.02) for one in edges)]
+        fields = [
+            moving,
+            mean_x,
+            mean_y,
+            np.sqrt(variance.clip(min=0)),
+            *(pooled(changed * one) / (moving + 0.02) for one in edges),
+        ]
         return np.stack(fields, axis=-1).astype(np.float16)

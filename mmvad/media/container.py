@@ -24,15 +24,15 @@ _DEMUXERS = (
 )
 
 # A folder's other files are all tried, so that a video with an odd suffix is not passed over in silence.
-_SIDECAR_SUFFIXES = frozenset(
-    ".txt .csv .tsv .json .jsonl .xml .yaml .yml .md .log .ini .db .srt .vtt .ass .nfo .xmp .aae .pdf .html .xlsx "
-    ".docx .safetensors .npz".split()
-)
+_SIDECAR_SUFFIXES = {
+    ".txt", ".csv", ".tsv", ".json", ".jsonl", ".xml", ".yaml", ".yml", ".md", ".log", ".ini", ".db", ".srt",
+    ".vtt", ".ass", ".nfo", ".xmp", ".aae", ".pdf", ".html", ".xlsx", ".docx", ".safetensors", ".npz",
+}  # fmt: skip
 
 
 def find_media(paths: Iterable[str | os.PathLike[str]]) -> list[str]:
     """Replace each folder by the files under it, in name order. An empty folder stays, to be reported."""
-    return [file for path in map(os.fspath, paths) for file in _files_under(path, frozenset()) or [path]]
+    return [file for path in [os.fspath(one) for one in paths] for file in _files_under(path, frozenset()) or [path]]
 
 
 def _files_under(path: str, parents: frozenset[str]) -> list[str]:

@@ -52,7 +52,9 @@ def _lines(ink: np.ndarray, side: int) -> Iterator[tuple[slice, slice]]:
             continue
         run = max(np.split(row, np.flatnonzero(left[row[1:]] - right[row[:-1]] > 1.5 * size) + 1), key=len)
         # Railings and windows are thin or solid; most letters are neither.
-        is_text = np.median(area[run] / (width[run] * height[run])) < 0.75 and np.median(width[run] / height[run]) > 0.45
+        is_text = (
+            np.median(area[run] / (width[run] * height[run])) < 0.75 and np.median(width[run] / height[run]) > 0.45
+        )
         if len(run) >= _FEWEST_LETTERS and is_text:
             unclaimed[row] = False
             yield (

@@ -73,7 +73,10 @@ def _border_share(grey: np.ndarray) -> float:
         paired = np.minimum(seams, seams[::-1])[: int(0.4 * width)]
         bar = int(paired.argmax()) + 2
         detail = np.abs(np.diff(values, 2, axis=0)).mean(axis=0)
-        is_blurred = bar > 0.08 * width and max(detail[: bar - 2].mean(), detail[2 - bar :].mean()) < 0.3 * detail[bar:-bar].mean()
+        is_blurred = (
+            bar > 0.08 * width
+            and max(detail[: bar - 2].mean(), detail[2 - bar :].mean()) < 0.3 * detail[bar:-bar].mean()
+        )
         if paired.max() < 5 or not is_blurred:
             return 0.0
     return bar / width

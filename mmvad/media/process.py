@@ -135,7 +135,7 @@ def serve() -> None:
         pickle.dump(item, sys.stdout.buffer, pickle.HIGHEST_PROTOCOL)
         sys.stdout.buffer.flush()
 
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         try:
             for item in pickle.load(sys.stdin.buffer)():
                 send(item)

@@ -35,7 +35,9 @@ def without_secrets(source: str) -> str:
     if "://" not in source:
         return source
     scheme, _, rest = source.partition("://")
-    rest = re.split(r"[?#&;]|[/_](?:user(?:name)?|pass(?:word)?|pwd|token|key)=", rest.rpartition("@")[2], flags=re.I)[0]
+    rest = re.split(r"[?#&;]|[/_](?:user(?:name)?|pass(?:word)?|pwd|token|key)=", rest.rpartition("@")[2], flags=re.I)[
+        0
+    ]
     return f"{scheme}://{'/'.join(rest.split('/')[:2]) if scheme.lower().startswith('rtmp') else rest}"
 
 
@@ -53,7 +55,9 @@ def open_stream(source: str) -> Iterator[InputContainer]:
     elif source.lower().startswith("http"):
         options["live_start_index"] = "-1"
     try:
-        container = av.open(source, format=form, container_options=options, timeout=_TIMEOUT_S, metadata_errors="ignore")
+        container = av.open(
+            source, format=form, container_options=options, timeout=_TIMEOUT_S, metadata_errors="ignore"
+        )
     except (av.FFmpegError, OSError, ValueError) as error:
         # The error's own text holds the URL, password included.
         raise MediaError(f"The source could not be opened ({getattr(error, 'strerror', 'bad address')}).") from None

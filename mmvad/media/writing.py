@@ -36,7 +36,9 @@ def write_mp4(path: Path, images: Iterable[Timed], sound: Iterable[Timed] = (), 
         if first_sound:
             audio = out.add_stream("aac", SAMPLE_RATE, layout="mono")
         written = 0
-        for time_s, values in heapq.merge(_with(first_image, images), _with(first_sound, sound), key=lambda one: one[0]):
+        for time_s, values in heapq.merge(
+            _with(first_image, images), _with(first_sound, sound), key=lambda one: one[0]
+        ):
             if values.ndim == 3:
                 picture = av.VideoFrame.from_ndarray(resize(values, video.width, video.height), "rgb24")
                 picture.pts, picture.time_base = round(time_s * 1000), Fraction(1, 1000)

@@ -78,7 +78,9 @@ class Memory:
     def fit(cls, steps: list[Patches]) -> Self:
         from sklearn.cluster import KMeans
 
-        looks, earlier, zones = (np.concatenate([getattr(one, name) for one in steps]) for name in ("looks", "earlier", "zones"))
+        looks, earlier, zones = (
+            np.concatenate([getattr(one, name) for one in steps]) for name in ("looks", "earlier", "zones")
+        )
         if not len(looks):  # Nothing ever moves here.
             looks, earlier, zones = np.zeros((1, looks.shape[1])), np.zeros((1, 3)), np.zeros(1, int)
         scale = 1 / (looks.std(axis=0) + 0.05)
@@ -86,7 +88,9 @@ class Memory:
         for zone in range(ZONES[0] * ZONES[1]):
             # Perspective is the same along a row, so a zone also learns from those beside it.
             weights = np.where(zones == zone, 1, np.where(zones // ZONES[1] == zone // ZONES[1], 0.2, 1e-3))
-            sample = np.unique(looks[random.choice(len(looks), _MOST_SAMPLES, p=weights / weights.sum())], axis=0) * scale
+            sample = (
+                np.unique(looks[random.choice(len(looks), _MOST_SAMPLES, p=weights / weights.sum())], axis=0) * scale
+            )
             if len(sample) > _PROTOTYPES:
                 sample = KMeans(_PROTOTYPES, n_init=1, max_iter=30, random_state=0).fit(sample).cluster_centers_
             prototypes.append(np.resize(sample, (_PROTOTYPES, len(scale))))

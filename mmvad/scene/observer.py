@@ -22,7 +22,10 @@ _RAISED_AT = 1.2
 _STEEPNESS = 5.3
 _NAMED_FROM = 0.4
 _SURE_OF_THING = 0.6
-_OTHER_WAYS = ("looking and moving unlike anything seen in this part of the frame", "moving more abruptly than anything seen here")
+_OTHER_WAYS = (
+    "looking and moving unlike anything seen in this part of the frame",
+    "moving more abruptly than anything seen here",
+)
 
 
 @dataclass(frozen=True)
@@ -63,12 +66,16 @@ class Observer:
             return Departure(score=0)
         ratios = [self.ratios(step) for step in steps]
         peaks = np.array([[peak(kind) for kind in step] for step in ratios])
-        strengths = peaks.mean(axis=0)
+        strengths = np.median(peaks, axis=0)
         kind = int(strengths.argmax())
         score = float(expit(_STEEPNESS * np.log(max(strengths[kind], 1e-3) / self._limits.tolerance / _RAISED_AT)))
         strongest = int(np.argmax(peaks[:, kind] * (1 - np.abs(np.linspace(-0.4, 0.4, len(steps))))))
         why = f"moving {strengths[0]:.1f} times as fast as anything seen in this part of the frame"
-        return Departure(score=score, region=region_around(steps[strongest], ratios[strongest][kind]), why=_OTHER_WAYS[kind - 1] if kind else why)
+        return Departure(
+            score=score,
+            region=region_around(steps[strongest], ratios[strongest][kind]),
+            why=_OTHER_WAYS[kind - 1] if kind else why,
+        )
 
     def ratios(self, step: Patches) -> np.ndarray:
         """Speed, novelty and unpredictability of each patch, where 1 is the edge of normal."""
@@ -88,7 +95,12 @@ def region_around(step: Patches, strengths: np.ndarray) -> Box | None:
     near = np.hypot(step.rows - step.rows[top], step.columns - step.columns[top]) <= 5
     chosen = near & (strengths >= 0.7 * strengths[top])
     rows, columns, (height, width) = step.rows[chosen], step.columns[chosen], step.shape
-    box = [(columns.min() - 1) / width, (rows.min() - 1) / height, (columns.max() + 2) / width, (rows.max() + 2) / height]
+    box = [
+        (columns.min() - 1) / width,
+        (rows.min() - 1) / height,
+        (columns.max() + 2) / width,
+        (rows.max() + 2) / height,
+    ]
     left, upper, right, lower = np.clip(box, 0, 1).tolist()
     return left, upper, right, lower
 
@@ -105,7 +117,9 @@ def name_thing(image: np.ndarray, box: Box, vision: VisionEncoder, more: tuple[s
     height, width = image.shape[:2]
     reach = 0.65 * max((box[2] - box[0]) * width, (box[3] - box[1]) * height)
     x, y = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
-    left, top, right, bottom = np.clip([x - reach / width, y - reach / height, x + reach / width, y + reach / height], 0, 1)
+    left, top, right, bottom = np.clip(
+        [x - reach / width, y - reach / height, x + reach / width, y + reach / height], 0, 1
+    )
     texts = [f"cctv footage of {text}" for matched in things.values() for text in matched]
     embedding = vision.embed_images([crop(image, (left, top, right, bottom))])
     logits = similarities(embedding, vision.embed_descriptions(texts))[0] * vision.logit_scale

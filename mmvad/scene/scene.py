@@ -80,4 +80,6 @@ class Scene:
     def observer(self, vision: VisionEncoder | None) -> Observer:
         rules = self.rules
         speeds = np.array([speed / 100 for _, speed in rules.top_speed])
-        return Observer(self.memory, Limits(speeds, rules.tolerance, rules.ignore, rules.usually_seen, rules.allowed), vision)
+        return Observer(
+            self.memory, Limits(speeds, rules.tolerance, rules.ignore, rules.usually_seen, rules.allowed), vision
+        )

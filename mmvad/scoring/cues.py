@@ -32,8 +32,8 @@ CUES = SEEN_CUES + HEARD_CUES
 # Scoring without a head; also where training starts.
 _ZERO_SHOT = {
     "whole_best": 0.25, "whole_broad": 0.25, "crop_best": 0.25, "crop_broad": 0.25,
-    "violent_jolt": 0.1, "violent_erratic": 1.0, "violent_reversal": 0.5, "violent_disorder": 0.1, "violent_label": -0.5,
-    "sudden_burst": 0.6, "rise": 0.2, "sound": 1.0, "speech": 1.5,
+    "violent_jolt": 0.1, "violent_erratic": 1.0, "violent_reversal": 0.5, "violent_disorder": 0.1,
+    "violent_label": -0.5, "sudden_burst": 0.6, "rise": 0.2, "sound": 1.0, "speech": 1.5,
 }  # fmt: skip
 ZERO_SHOT_WEIGHTS = np.array([_ZERO_SHOT.get(name, 0.0) for name in CUES], np.float32)
 

@@ -27,6 +27,7 @@ class Candidate:
     row: int
     start: int
     stop: int
+    track: tuple[float, ...]
     score: float
     verdict: Literal["flag", "review"]
     context: int
@@ -78,10 +79,15 @@ def _incidents(scores: Scores, rows: np.ndarray, thresholds: Thresholds) -> Iter
         # Seconds count by how alarming they are. A label must be able to raise them to be their name.
         fit = (scores.fit[rising, start:stop] + 3 * np.minimum(tracks - thresholds.review, 0)) * tracks.max(axis=0)
         names = _steady_choice(fit, np.where(scores.cuts[start:stop], _CHANGE_AT_CUT, _CHANGE))
-        for place, row in enumerate(rising.tolist()):
+        strongest = tracks.max(axis=0)
+        for place in set(names.tolist()):
             for first, last in runs(names == place):
-                for begin, end in stretches(tracks[place, first:last], thresholds):
-                    yield _candidate(scores, row, start + first + begin, tracks[place, first + begin : first + end])
+                for begin, end in stretches(strongest[first:last], thresholds):
+                    part = slice(first + begin, first + end)
+                    peaks = tracks[:, part].max(axis=1)
+                    # The score is the incident's, whichever label gave it; the name needs evidence of its own.
+                    row = rising[place if peaks[place] >= thresholds.review else peaks.argmax()]
+                    yield _candidate(scores, int(row), start + part.start, strongest[part])
 
 
 def _steady_choice(fit: np.ndarray, price: np.ndarray) -> np.ndarray:
@@ -100,8 +106,6 @@ def _steady_choice(fit: np.ndarray, price: np.ndarray) -> np.ndarray:
 def _stands_alone(candidate: Candidate, others: list[Candidate], scores: Scores, thresholds: Thresholds) -> bool:
     row, seconds, labels = candidate.row, candidate.seconds, scores.policy.labels
     if scores.heard[row, seconds].max() >= thresholds.review:
-        return True
-    if candidate.verdict == "flag" and all(one.verdict == "review" and one.context == NO_CONTEXT for one in others):
         return True
     if any(scores.policy.are_kindred(labels[row].name, labels[one.row].name) for one in others):
         return False
@@ -147,6 +151,7 @@ def _candidate(scores: Scores, row: int, start: int, track: np.ndarray) -> Candi
         row,
         start,
         stop,
+        track=tuple(track.tolist()),
         score=float(track[peak]),
         verdict="flag" if flagged.any() else "review",
         context=int(contexts[peak]),

@@ -18,7 +18,9 @@ HEARD = 0.5
 
 _LEAST_LIKENESS = 0.7
 _LEAST_LEAD = 0.04
-_CLAUSE_BREAK = re.compile(r"[,;:.!?\u3002\uff0c]|\b(?:and|but|or|because|so|then)\b|(?=\bI(?:'m|'ll| am| will)\b)", re.IGNORECASE)
+_CLAUSE_BREAK = re.compile(
+    r"[,;:.!?\u3002\uff0c]|\b(?:and|but|or|because|so|then)\b|(?=\bI(?:'m|'ll| am| will)\b)", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,9 @@ def find_alarms(transcript: list[Utterance], policy: Policy, models: Models) -> 
     for said in transcript:
         # Clauses count by themselves too, so that padding a threat with calm words does not hide it.
         clauses = [clause for clause in _CLAUSE_BREAK.split(said.text) if len(clause.split()) >= 3]
-        likeness = similarities(models.sentences.embed(list(dict.fromkeys([said.text.strip(" .!?"), *clauses]))), vectors)
+        likeness = similarities(
+            models.sentences.embed(list(dict.fromkeys([said.text.strip(" .!?"), *clauses]))), vectors
+        )
         closest = likeness[:, : len(wanted)].max(axis=1)
         lead = np.minimum(closest - _LEAST_LIKENESS, closest - likeness[:, len(wanted) :].max(axis=1) - _LEAST_LEAD)
         if lead.max() > 0:

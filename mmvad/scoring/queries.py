@@ -12,7 +12,8 @@ from mmvad.policy import MAX_TEXT_LENGTH, Policy
 _REQUEST = re.compile(
     r"^(?:(?:please|can you|could you|i want|i need|i am looking for|i'm looking for|to see|find|show|search|look|get|"
     r"list|give|busca|buscar|encuentra|mu[eé]strame|me|us|for|all|any|anything|something|every|the|some|is there|"
-    r"are there|was there|were there|(?:videos?|clips?|footage|moments?|scenes?) (?:of|with|where|showing|de|con))\b\W*)+"
+    r"are there|was there|were there|(?:videos?|clips?|footage|moments?|"
+    r"scenes?) (?:of|with|where|showing|de|con))\b\W*)+"
 )
 _AFTERTHOUGHT = re.compile(r"\s+(?:in (?:the|this|these|my) (?:videos?|clips?|footage|library)|videos?|clips?|please)$")
 _FILLER = re.compile(r"\b(?:a|an|the|any|people|person|persons|someone|somebody|anyone|anybody|is|are|of)\b")
@@ -50,7 +51,9 @@ def _names(policy: Policy) -> list[tuple[int, str]]:
 def label_mentioned(text: str, policy: Policy) -> int | None:
     """The row of the label whose name or alias stands in the text; the longest where several do."""
     padded = f" {' '.join(_stems(text))} "
-    found = [(len(name), row) for row, name in _names(policy) if _stems(name) and f" {' '.join(_stems(name))} " in padded]
+    found = [
+        (len(name), row) for row, name in _names(policy) if _stems(name) and f" {' '.join(_stems(name))} " in padded
+    ]
     return max(found)[1] if found else None
 
 

@@ -83,7 +83,9 @@ class Scorer:
         named = cues.values[..., [CUES.index("whole_best"), CUES.index("crop_best")]].mean(axis=-1)
         fit = (logit(seen.clip(1e-6, 1 - 1e-6)) / 2 + named - 20 * ignored) / 2
         cuts = np.r_[True, likeness_to_previous(features.whole) < _NEW_SCENE]
-        scores = Scores(self.policy, fused * ~ignored, seen * ~ignored, heard_alone * ~ignored, fit, cuts, context, hearing)
+        scores = Scores(
+            self.policy, fused * ~ignored, seen * ~ignored, heard_alone * ~ignored, fit, cuts, context, hearing
+        )
         return _with_unusual(scores, features) if features.departures else scores
 
     def prepare(self) -> None:
@@ -112,8 +114,7 @@ class Scorer:
         """The context of each label and second, and the scores that contexts raise by themselves."""
         labels = self.policy.labels
         over_everyday, over_labels = (
-            _within_scene(lead, features.whole, causal)
-            for lead in self.matcher.context_leads(features.views)
+            _within_scene(lead, features.whole, causal) for lead in self.matcher.context_leads(features.views)
         )
         found = np.full((len(labels), len(features)), NO_CONTEXT)
         best_lead, raised = np.zeros(found.shape), np.zeros(found.shape)

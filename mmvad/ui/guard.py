@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Any
 
 from starlette.responses import JSONResponse
@@ -44,8 +45,6 @@ def _names_url_as_file(body: bytes) -> bool:
         found.append(_URL.match(str(fields.get("path", ""))))
         return fields
 
-    try:
+    with suppress(ValueError, RecursionError):  # Then Gradio cannot read it as a call either.
         json.loads(body, object_hook=note)
-    except (ValueError, RecursionError):
-        pass  # Gradio cannot read it as a call either.
     return any(found)

@@ -21,9 +21,18 @@ class PolicyTab:
     def __init__(self, library: Library) -> None:
         self._library = library
         self._draft, self._saved, self._editing = gr.State(), gr.State(), gr.State()
-        self._sensitivity = gr.Slider(0, 1, step=0.01, label="Sensitivity", info="Higher misses less, and raises more false alarms.", elem_id="mv-sensitivity")
+        self._sensitivity = gr.Slider(
+            0,
+            1,
+            step=0.01,
+            label="Sensitivity",
+            info="Higher misses less, and raises more false alarms.",
+            elem_id="mv-sensitivity",
+        )
         self._names = gr.Radio([], label="Labels", elem_id="mv-names")
-        self._new = gr.Textbox(placeholder="A new label", container=False, submit_btn="Add", max_lines=1, elem_id="mv-new-label")
+        self._new = gr.Textbox(
+            placeholder="A new label", container=False, submit_btn="Add", max_lines=1, elem_id="mv-new-label"
+        )
         with gr.Row():
             self._preview = gr.Button("See what changes", size="md", min_width=120)
             self._save = gr.Button("Save", variant="primary", size="md", min_width=80)
@@ -34,15 +43,32 @@ class PolicyTab:
         with gr.Row(equal_height=True):
             self._severity = gr.Radio(["low", "medium", "high"], label="Severity", scale=4)
             self._remove = gr.Button("Remove this label", size="sm", scale=1)
-        self._lists = {}
+        self._lists: dict[str, gr.Textbox] = {}
         for pair, lines in (([*_LISTS][:2], 11), ([*_LISTS][2:], 4)):
             with gr.Row():
-                self._lists |= {name: gr.Textbox(label=_LISTS[name], lines=lines, max_lines=lines, autoscroll=False) for name in pair}
+                self._lists |= {
+                    name: gr.Textbox(label=_LISTS[name], lines=lines, max_lines=lines, autoscroll=False)
+                    for name in pair
+                }
 
     def connect(self, tab: gr.Tab) -> None:
-        form = [self._draft, self._saved, self._editing, self._sensitivity, self._names, self._new, self._severity, *self._lists.values()]
+        form = [
+            self._draft,
+            self._saved,
+            self._editing,
+            self._sensitivity,
+            self._names,
+            self._new,
+            self._severity,
+            *self._lists.values(),
+        ]
         inputs, outputs = set(form), [*form, self._effect]
-        on(tab.select, lambda now: self._show(self._edited(now)) if now[self._draft] else self._fresh(), inputs, outputs)
+        on(
+            tab.select,
+            lambda now: self._show(self._edited(now)) if now[self._draft] else self._fresh(),
+            inputs,
+            outputs,
+        )
         on(self._discard.click, self._fresh, None, outputs)
         on(self._names.input, lambda now: self._show(self._edited(now), now[self._names]), inputs, outputs)
         on(self._new.submit, self._add, inputs, outputs)
@@ -73,7 +99,9 @@ class PolicyTab:
         fields["labels"] = [label for label in fields["labels"] if label["name"] != without]
         for label in fields["labels"]:
             if label["name"] == now[self._editing]:
-                label |= {field: now[box].splitlines() for field, box in self._lists.items()} | {"severity": now[self._severity]}
+                label |= {field: now[box].splitlines() for field, box in self._lists.items()} | {
+                    "severity": now[self._severity]
+                }
         return Policy.from_yaml(json.dumps(fields, ensure_ascii=False))
 
     def _add(self, now: Changes) -> Changes:
@@ -82,14 +110,21 @@ class PolicyTab:
     def _without(self, now: Changes) -> Changes:
         return self._show(self._edited(now, without=now[self._editing]))
 
-    def _changes(self, now: Changes, bar: gr.Progress = gr.Progress()) -> Changes:  # noqa: B008
+    def _changes(self, now: Changes, bar: gr.Progress = gr.Progress()) -> Changes:
         policy = self._edited(now)
         changes = self._library.preview(policy, lambda stage, share: bar(share, stage.capitalize()))
-        return {self._draft: policy, self._effect: render(self._library, "changes", changes=changes, total=len(self._library))}
+        return {
+            self._draft: policy,
+            self._effect: render(self._library, "changes", changes=changes, total=len(self._library)),
+        }
 
-    def _adopt(self, now: Changes, bar: gr.Progress = gr.Progress()) -> Changes:  # noqa: B008
+    def _adopt(self, now: Changes, bar: gr.Progress = gr.Progress()) -> Changes:
         if now[self._saved] != self._library.analyzer.policy:
             raise MmvadError("Somebody saved another policy meanwhile; discard the draft and make your edit again.")
         policy = self._edited(now)
         count = self._library.rescore(policy, lambda stage, share: bar(share, stage.capitalize()))
-        return {self._draft: policy, self._saved: policy, self._effect: note(f"Saved. {count:,} videos were re-scored.", "answer")}
+        return {
+            self._draft: policy,
+            self._saved: policy,
+            self._effect: note(f"Saved. {count:,} videos were re-scored.", "answer"),
+        }

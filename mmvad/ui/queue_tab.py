@@ -15,7 +15,14 @@ from mmvad.ui.upload_tab import UploadTab
 from mmvad.ui.views import clickable, note, on, render, shown
 
 _PAGE = 20
-_VERDICTS = {"Not clear": ("flag", "review", "error"), "Any verdict": (), "Flag": "flag", "Review": "review", "Error": "error", "Clear": "clear"}
+_VERDICTS = {
+    "Not clear": ("flag", "review", "error"),
+    "Any verdict": (),
+    "Flag": "flag",
+    "Review": "review",
+    "Error": "error",
+    "Clear": "clear",
+}
 _DECISIONS = {
     "Undecided": "none", "Any decision": None, "Escalated": "escalate", "Confirmed": "confirm",
     "Dismissed": "dismiss", "Relabelled": "relabel",

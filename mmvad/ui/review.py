@@ -61,14 +61,19 @@ class Review:
             self.actions = {
                 action: gr.Button(action.capitalize(), size="md", min_width=80, elem_id=f"mv-{action}", variant=kind)
                 for action, kind in (
-                    ("confirm", "primary"), ("dismiss", "secondary"), ("relabel", "secondary"), ("escalate", "secondary")
+                    ("confirm", "primary"), ("dismiss", "secondary"),
+                    ("relabel", "secondary"), ("escalate", "secondary"),
                 )
             }  # fmt: skip
             self.undo = gr.Button("Undo", size="md", min_width=70, elem_id="mv-undo")
         with gr.Row():
             self.note = gr.Textbox(placeholder="Note (N)", container=False, scale=3, max_lines=1, elem_id="mv-note")
-            self.label = gr.Dropdown([], container=False, allow_custom_value=True, min_width=120, label="Label", elem_id="mv-label")
-            self.moderator = gr.Textbox(placeholder="Your name", container=False, min_width=100, max_lines=1, elem_id="mv-name")
+            self.label = gr.Dropdown(
+                [], container=False, allow_custom_value=True, min_width=120, label="Label", elem_id="mv-label"
+            )
+            self.moderator = gr.Textbox(
+                placeholder="Your name", container=False, min_width=100, max_lines=1, elem_id="mv-name"
+            )
         self._history = shown(elem_id="mv-history")
 
     def _add_hand_over(self) -> None:
@@ -117,11 +122,21 @@ class Review:
         }
 
     def close(self, message: str) -> Changes:
-        return {self.opened: None, self._heading: note(message), self._body: gr.update(visible="hidden"), self._player: ""}
+        return {
+            self.opened: None,
+            self._heading: note(message),
+            self._body: gr.update(visible="hidden"),
+            self._player: "",
+        }
 
     def _values(self, video: int) -> dict[str, Any]:
         library = self._library
-        return {"id": video, "report": library.report(video), "decisions": library.decisions(video), "copies": library.copies(video)}
+        return {
+            "id": video,
+            "report": library.report(video),
+            "decisions": library.decisions(video),
+            "copies": library.copies(video),
+        }
 
     def _preview(self, video: int) -> Path:
         with self._making[video]:
@@ -154,7 +169,9 @@ class Review:
         return str(path)
 
     def _write_page(self, opened: Opened, *_: Any) -> str:
-        (path := self._new_file(opened, ".html")).write_text(render(self._library, "report", **self._values(opened.video)), "utf-8")
+        (path := self._new_file(opened, ".html")).write_text(
+            render(self._library, "report", **self._values(opened.video)), "utf-8"
+        )
         return str(path)
 
     def _write_clip(self, opened: Opened, index: int | None, blur: bool) -> str:
@@ -163,5 +180,7 @@ class Review:
             raise MmvadError("This video has no event to cut out.")
         event = events[index]
         path = self._new_file(opened, f"-{int(event.start_s)}s{'-blurred' if blur else ''}.mp4")
-        self._library.write_clip(opened.video, path, max(0, event.start_s - _CLIP_MARGIN_S), event.end_s + _CLIP_MARGIN_S, blur)
+        self._library.write_clip(
+            opened.video, path, max(0, event.start_s - _CLIP_MARGIN_S), event.end_s + _CLIP_MARGIN_S, blur
+        )
         return str(path)

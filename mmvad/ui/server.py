@@ -39,7 +39,7 @@ def serve(library: Library, host: str, port: int | None, logins: str | None, max
     threading.Thread(target=_warm_up, args=(library,), daemon=True).start()
     middleware = [Middleware(NoFetching)]
     if is_local:  # Stops a web page from reaching the app through a name that it points at this machine.
-        middleware.append(Middleware(TrustedHostMiddleware, allowed_hosts=["localhost", "127.0.0.1", "[::1]", host]))  # type: ignore[arg-type]
+        middleware.append(Middleware(TrustedHostMiddleware, allowed_hosts=["localhost", "127.0.0.1", "[::1]", host]))
     try:
         page = build_page(library, scratch, max_upload_mb)
         _, url, _ = page.launch(

@@ -35,7 +35,12 @@ class UploadTab:
         self._labels = gr.Textbox(
             label="Also look for", placeholder="a person climbing a fence; a dog", max_lines=1, elem_id="mv-labels"
         )
-        self._files = gr.File(file_count="multiple", label=f"Videos, sound or images, up to {max_upload_mb} MB each", height=170, elem_id="mv-files")
+        self._files = gr.File(
+            file_count="multiple",
+            label=f"Videos, sound or images, up to {max_upload_mb} MB each",
+            height=170,
+            elem_id="mv-files",
+        )
         self._status = shown(elem_id="mv-status", min_height=0)
         self._cancel = gr.Button("Cancel", size="sm", visible=False, elem_id="mv-cancel")
         self.rows = clickable(elem_id="mv-uploads")
@@ -70,7 +75,9 @@ class UploadTab:
     def _open(self, click: gr.EventData) -> Iterator[Changes]:
         yield from self._review.show(click.video)
 
-    def _analyse(self, paths: list[str], labels: str, batch: Batch, bar: gr.Progress = gr.Progress()) -> Iterator[Changes]:  # noqa: B008
+    def _analyse(
+        self, paths: list[str], labels: str, batch: Batch, bar: gr.Progress = gr.Progress()
+    ) -> Iterator[Changes]:
         typed = [label for label in re.split(r"[;\n]", labels or "") if label.strip()]
         done = 0
 

@@ -90,4 +90,8 @@ def theme() -> Any:
         radius_size="md",
         font=["system-ui", "Segoe UI", "Roboto", "sans-serif"],
         font_mono=["ui-monospace", "monospace"],
-    ).set(button_secondary_background_fill="*neutral_100", button_secondary_background_fill_dark="*neutral_700", input_border_width="1px")
+    ).set(
+        button_secondary_background_fill="*neutral_100",
+        button_secondary_background_fill_dark="*neutral_700",
+        input_border_width="1px",
+    )

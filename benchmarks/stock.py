@@ -1,0 +1,69 @@
+"""The stock recipes, as a user would write them with PyAV and transformers in float.
+
+python -m benchmarks.stock VIDEO...    prints each video's zero-shot score
+"""
+
+import sys
+from collections.abc import Iterator
+from string import Template
+from typing import Any
+
+import av
+import numpy as np
+import torch
+from transformers import AutoModel, AutoProcessor, pipeline
+
+from mmvad.encoders.captioner import LocalCaptioner
+from mmvad.encoders.hub import fetch
+from mmvad.encoders.language import LocalLanguage
+from mmvad.options import Options
+from mmvad.texts import prompt
+
+_HARMFUL = "fight weapon shooting robbery theft vandalism riot arrest fire explosion crash fall"
+
+
+def every_16th(path: str) -> Iterator[Any]:
+    with av.open(path) as container:
+        container.streams.video[0].thread_type = "AUTO"
+        yield from (frame.to_image() for index, frame in enumerate(container.decode(video=0)) if index % 16 == 0)
+
+
+@torch.inference_mode()
+def score_videos(paths: list[str]) -> list[float]:
+    folder = fetch(Options().vision_model).folder
+    model, processor = AutoModel.from_pretrained(folder), AutoProcessor.from_pretrained(folder)
+    texts = [f"this is a photo of a {name}." for name in (*_HARMFUL.split(), "normal everyday scene")]
+    tokens = processor(text=texts, padding="max_length", max_length=64, return_tensors="pt")
+    labels = torch.nn.functional.normalize(model.get_text_features(**tokens).pooler_output)
+    scores = []
+    for path in paths:
+        margins, frames = [], every_16th(path)
+        while batch := [image for _, image in zip(range(8), frames, strict=False)]:
+            images = model.get_image_features(**processor(images=batch, return_tensors="pt")).pooler_output
+            likeness = torch.nn.functional.normalize(images) @ labels.T
+            margins += (likeness[:, :-1].amax(dim=1) - likeness[:, -1]).tolist()
+        scores.append(max(margins))
+    return scores
+
+
+class CaptionThenJudge:
+    """Caption every 16th frame, then ask the LLM: the same two models as mmvad's."""
+
+    def __init__(self) -> None:
+        self._captioner, self._language = (
+            LocalCaptioner(Options().captioner, "cpu"),
+            LocalLanguage(Options().llm, "cpu"),
+        )
+
+    def scores(self, path: str) -> Iterator[float]:
+        for image in every_16th(path):
+            caption = self._captioner.describe(np.array(image), prompt("caption.txt"), 32)
+            yield self._language.yes_probability(Template(prompt("judge.txt")).substitute(summary=caption))
+
+
+def whisper_pipeline() -> Any:
+    return pipeline("automatic-speech-recognition", str(fetch(Options().speech_model).folder))
+
+
+if __name__ == "__main__":
+    print(*score_videos(sys.argv[1:]))
