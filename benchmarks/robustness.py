@@ -92,7 +92,18 @@ class Study:
             Analyzer(explain=False, thorough=True),
             self.folder / "uploads",
         )
-        incidents = [("fight/014", 1), ("fight/023", 5), ("fight/001", 3), ("fight/004", 1), ("crash/002", 4), ("crash/004", 1), ("crash/008", 4), ("weapon/002", 0), ("weapon/001", 0), ("weapon/006", 2)]  # fmt: skip
+        incidents = [
+            ("fight/014", 1),
+            ("fight/023", 5),
+            ("fight/001", 3),
+            ("fight/004", 1),
+            ("crash/002", 4),
+            ("crash/004", 1),
+            ("crash/008", 4),
+            ("weapon/002", 0),
+            ("weapon/001", 0),
+            ("weapon/006", 2),
+        ]
         backgrounds = {"quiet": ["normal/011"], "busy": [f"normal/{number:03}" for number in range(30, 130, 7)]}
         for name, clips in backgrounds.items():
             filler = made.lasting(
@@ -112,7 +123,8 @@ class Study:
                 for events in (dense.analyze(path).events, self.shipped.analyze(path).events)
             )
             print(
-                f"{name}: of {len(starts)}, thorough finds {thorough.sum()}, and the default {(default & thorough).sum()} of those"
+                f"{name}: of {len(starts)}, thorough finds {thorough.sum()}, and the "
+                f"default {(default & thorough).sum()} of those"
             )
 
     def hour(self) -> None:
@@ -123,7 +135,8 @@ class Study:
             clear = [part for part, verdict in zip(parts, alone, strict=True) if verdict == "clear"]
             verdicts = [analyzer.judge("", Scan(_joined(some, 3600), [])).report() for some in (parts, clear)]
             print(
-                f"fold {fold}: {len(parts) - len(clear)} of {len(parts)} raised alone; all joined: {verdicts[0].verdict}; the clear ones joined: {verdicts[1].verdict}"
+                f"fold {fold}: {len(parts) - len(clear)} of {len(parts)} raised alone; all joined: "
+                f"{verdicts[0].verdict}; the clear ones joined: {verdicts[1].verdict}"
             )
         for name in data.SETS:
             chosen = [
@@ -164,7 +177,8 @@ class Study:
             for weight in (0, 0.5, 1, 2)
         }
         print(
-            f"{len(rows)} borderline clips, {truth.sum():.0f} harmful: LLM alone AUC {roc_auc_score(truth, llm):.3f}; by weight {weights}",
+            f"{len(rows)} borderline clips, {truth.sum():.0f} harmful: LLM alone AUC "
+            f"{roc_auc_score(truth, llm):.3f}; by weight {weights}",
             flush=True,
         )
         sample = [pair for pair in self.labelled if data.set_of(pair[0]) == "cctv_fights" and pair[1].duration_s < 2.2][

@@ -21,7 +21,10 @@ from mmvad.media.process import read_media
 from mmvad.media.tracks import SAMPLE_RATE, Sound
 
 _QUICK = ("--json", "--no-explain", "--no-speech")
-_PEAK_MEMORY = "import resource, subprocess, sys; subprocess.run(sys.argv[1:]); print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+_PEAK_MEMORY = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:]); "
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+)
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
@@ -88,7 +91,8 @@ class Bench:
             reports = list(map(json.loads, lines))
             length = sum(report["duration_s"] for report in reports)
             print(
-                f"{name}: {len(paths)} files, {length:.0f} s; stock {stock_s:.1f} s, mmvad {own_s:.1f} s ({stock_s / own_s:.1f}x), {memory:.2f} GB",
+                f"{name}: {len(paths)} files, {length:.0f} s; stock {stock_s:.1f} s, mmvad "
+                f"{own_s:.1f} s ({stock_s / own_s:.1f}x), {memory:.2f} GB",
                 flush=True,
             )
             scores[0].extend(map(float, line.split()))
@@ -134,7 +138,8 @@ class Bench:
         per_frame_s = timed(lambda: list(islice(plain, 0, 12)))[0] / 12
         plain_s = per_frame_s * 60 * made.FPS / 16
         print(
-            f"caption every 16th frame: {per_frame_s:.2f} s a frame, so {plain_s:.0f} s a minute ({plain_s / explained_s['60s']:.0f}x)"
+            f"caption every 16th frame: {per_frame_s:.2f} s a frame, so {plain_s:.0f} "
+            f"s a minute ({plain_s / explained_s['60s']:.0f}x)"
         )
 
         def sounds(path: Path) -> list[Sound]:
@@ -153,7 +158,8 @@ class Bench:
             stock_s = timed(lambda: [stock(one, return_timestamps=True) for one in arrays])[0]  # noqa: B023
             own_s = timed(lambda: transcribe(tracks))[0]  # noqa: B023
             print(
-                f"{kind}, {sum(map(len, arrays)) / SAMPLE_RATE:.0f} s: stock {stock_s:.1f} s, mmvad {own_s:.2f} s ({stock_s / own_s:.1f}x)"
+                f"{kind}, {sum(map(len, arrays)) / SAMPLE_RATE:.0f} s: stock "
+                f"{stock_s:.1f} s, mmvad {own_s:.2f} s ({stock_s / own_s:.1f}x)"
             )
 
     def long(self) -> None:

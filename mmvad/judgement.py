@@ -54,6 +54,13 @@ class Judgement:
             "captions": Stage(status="skipped", reason=why_not),
             "llm": Stage(status="skipped", reason=why_not),
         }
+        if (
+            scan.features.sound.size
+            and not self.scores.hearing.sounds
+            and any(one.sounds for one in scorer.policy.labels)
+        ):
+            reason = "this sound model knows none of the policy's sounds"
+            self._stages["sound"] = self._stages["sound"].model_copy(update={"reason": reason})
 
     @property
     def awaits_explaining(self) -> bool:

@@ -103,7 +103,7 @@ class Policy(Editable):
         for text in [texts] if isinstance(texts, str) else texts:
             if not 0 < len(text.strip()) <= MAX_TEXT_LENGTH:
                 raise UsageError(f"A label must have 1 to {MAX_TEXT_LENGTH} characters; describe what to look for.")
-            label = Label(name=text)
+            label = Label(name=text.encode(errors="replace").decode())
             labels.setdefault(label.key, label)
             if len(labels) > MAX_LABELS:
                 raise UsageError(f"There are more than {MAX_LABELS} labels; use fewer.")

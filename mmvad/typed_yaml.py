@@ -35,7 +35,7 @@ class Editable(BaseModel):
 def parse_yaml(model: type[Model], text: str, source: str) -> Model:
     lines: dict[Place, int] = {}
     try:
-        text = _TITLE.sub(lambda title: f"# {title[0]}", re.sub(r"(?m)^[ \t\xa0]+|[ \t]+(?=\r?$)", _as_spaces, text))
+        text = _TITLE.sub(lambda title: f"# {title[0]}", text.replace("\xa0", " ").expandtabs(2))
         root = yaml.compose(text, yaml.BaseLoader)
         if root is None:
             raise UsageError(f"{source} is empty; start from an example.")
@@ -52,10 +52,6 @@ def parse_yaml(model: type[Model], text: str, source: str) -> Model:
         place = mistake["loc"]
         line = next(lines[place[:length]] for length in range(len(place), -1, -1) if place[:length] in lines)
         raise UsageError(f"{source}, line {line}: {_advice(model, mistake)}.") from None
-
-
-def _as_spaces(blanks: re.Match[str]) -> str:
-    return blanks[0].replace("\xa0", " ").expandtabs(2)
 
 
 def _plain(node: yaml.Node, place: Place, lines: dict[Place, int]) -> Any:

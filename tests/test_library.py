@@ -129,6 +129,7 @@ def test_decisions_are_kept_undone_and_never_overwritten(library, clips):
 
 def test_removal_leaves_no_trace(library, original):
     library.decide(original / "words.wav", "dismiss", "reviewer 1", note="a private remark")
+    assert library.remove("") == 0
     assert library.remove(original / "words.wav") == 1
     stored = b"".join(path.read_bytes() for path in library.folder.rglob("*") if path.is_file())
     assert not [trace for trace in (b"eleph", b"words.wav", b"private remark") if trace in stored]

@@ -6,7 +6,7 @@ import signal
 import av
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from mmvad.errors import MediaError
 from mmvad.media import process
@@ -24,8 +24,6 @@ def pictures(path):
 
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_every_rotation_and_mirroring_is_undone(tmp_path, orientation):
-    from PIL import ImageOps
-
     exif = Image.Exif()
     exif[0x0112] = orientation
     Image.fromarray(footage.photo("china")).save(tmp_path / "photo.jpg", exif=exif)
@@ -127,3 +125,10 @@ def test_a_trimmed_copy_keeps_the_reports_clock(quick, clips, tmp_path):
     *_, end = decode(Request(str(tmp_path / "cut.mp4")))
     [event] = quick.analyze(tmp_path / "cut.mp4").events
     assert end.duration_s == pytest.approx(6, abs=0.2) and (event.start_s, event.end_s) == (1, 5)
+
+
+def test_a_second_page_is_reported(quick, tmp_path):
+    pages = [Image.fromarray(footage.photo(name)) for name in ("flower", "china")]
+    pages[0].save(tmp_path / "one.tiff")
+    pages[0].save(tmp_path / "two.tiff", save_all=True, append_images=pages[1:])
+    assert [quick.analyze(tmp_path / name).verdict for name in ("one.tiff", "two.tiff")] == ["clear", "review"]

@@ -2,11 +2,13 @@
 
 import hashlib
 import re
+import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
 
 from mmvad.policy import Policy
+from mmvad.texts import plain
 
 _HARMLESS = {
     "normal", "harmless", "clear", "none", "negative", "ok", "safe", "no", "false", "0", "nonviolence",
@@ -62,7 +64,7 @@ def label_names(text: str, policy: Policy) -> tuple[str, ...]:
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", plain(name)).strip(" .").casefold())
 
 
 def fold_of(group: str, folds: int) -> int:

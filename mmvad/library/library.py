@@ -158,7 +158,7 @@ class Library:
     def remove(self, video: int | PathLike) -> int:
         """Removes a video (or a folder's videos) with all that was stored about it. Returns how many."""
         ids = self._ids(video)
-        if not isinstance(video, int):
+        if not isinstance(video, int) and os.fspath(video):
             ids += [one.id for one in self.videos(folder=video)]
         chosen = "IN (SELECT value FROM json_each(?))"
         with self._store.writing() as db:

@@ -100,6 +100,13 @@ def main_video(container: InputContainer) -> VideoStream | None:
     return min(decodable, key=is_cover_art, default=None)
 
 
+def has_more_pages(tiff: str) -> bool:
+    from PIL import TiffImagePlugin
+
+    with TiffImagePlugin.TiffImageFile(tiff) as image:
+        return image.is_animated
+
+
 def is_cover_art(stream: Stream) -> bool:
     return bool(stream.disposition & Disposition.attached_pic)
 

@@ -8,7 +8,7 @@ import av
 from av.container import InputContainer
 
 from mmvad.errors import MediaError
-from mmvad.media.container import is_cover_art, main_video, open_media
+from mmvad.media.container import has_more_pages, is_cover_art, main_video, open_media
 from mmvad.media.streams import in_real_time, is_file, open_stream
 from mmvad.media.tracks import SOUND_CHUNK_S, Picture, PictureTrack, Sound, SoundTrack
 from mmvad.report import Gap
@@ -67,6 +67,8 @@ class _Pass:
 
         if not container.streams.video and not container.streams.audio:
             raise MediaError("The file has no picture or sound track; check that it is the right file.")
+        if container.format.name == "tiff_pipe" and has_more_pages(request.source):
+            self._skipped.append("the image has more pages, and only the first is examined")
         main = main_video(container)
         for stream in (*container.streams.video, *container.streams.audio):
             if stream.codec_context is None:
