@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from itertools import cycle, islice
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -28,11 +29,13 @@ def lasting(frames: Iterable[np.ndarray], seconds: float) -> Iterator[np.ndarray
     return islice(cycle(frames), round(seconds * FPS))
 
 
-def write(path: Path, frames: Iterable[np.ndarray], preset: str = "veryfast", quality: int = 23) -> Path:
+def write(
+    path: Path, frames: Iterable[np.ndarray], preset: str = "veryfast", quality: int = 23, rate: Any = FPS
+) -> Path:
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         with av.open(str(path), "w") as out:
-            stream = out.add_stream("libx264", FPS, {"preset": preset, "crf": str(quality)})
+            stream = out.add_stream("libx264", rate, {"preset": preset, "crf": str(quality)})
             for index, image in enumerate(frames):
                 if not index:
                     stream.height, stream.width = (side // 2 * 2 for side in image.shape[:2])
@@ -61,14 +64,7 @@ def repeated(source: Path, path: Path, times: int) -> Path:
 
 def altered(source: Path | str, path: Path, change: Callable[[np.ndarray], np.ndarray], quality: int = 23) -> Path:
     """With the source's own frame times, and no sound."""
-    with av.open(str(source)) as container, av.open(str(path), "w") as out:
-        video = container.streams.video[0]
-        stream = out.add_stream("libx264", video.guessed_rate, {"preset": "ultrafast", "crf": str(quality)})
-        for index, frame in enumerate(container.decode(video)):
-            image = change(frame.to_ndarray(format="rgb24"))
-            if not index:
-                stream.height, stream.width = (side // 2 * 2 for side in image.shape[:2])
-            even = np.ascontiguousarray(image[: stream.height, : stream.width])
-            out.mux(stream.encode(av.VideoFrame.from_ndarray(even, "rgb24")))
-        out.mux(stream.encode(None))
-    return path
+    path.unlink(missing_ok=True)
+    with av.open(str(source)) as container:
+        frames = (change(frame.to_ndarray(format="rgb24")) for frame in container.decode(video=0))
+        return write(path, frames, "ultrafast", quality, container.streams.video[0].guessed_rate)

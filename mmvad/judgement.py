@@ -44,7 +44,7 @@ class Judgement:
         self.candidates = find_candidates(self.scores)
         # A departure from a scene is explained in the scene's own terms.
         self.explainable = [one for one in self.candidates if self.scores.policy.labels[one.row] is not UNUSUAL]
-        self.grounder = Grounder(scan.features, self.scores, scorer.matcher, scorer.models.vision)
+        self.grounder = Grounder(scan.features, self.scores, scorer.matcher, scorer.models)
         self._options = options
         self._windows: dict[Candidate, Window] = {}
         why_not = "turned off" if not options.explain else "not yet run" if self.explainable else "no event needs it"

@@ -22,8 +22,8 @@ actions:
     someone is aiming or firing a long gun: [a person firing a rifle, a person firing a machine gun, a person firing a shotgun]
   robbery:
     someone is being robbed: [a robbery]
-    a robbery is taking place at a counter: [a robber at a shop counter, a robber confronting a cashier at the till]
-    someone is being robbed of their belongings: [a mugger snatching a bag from a pedestrian]
+    a robbery is taking place: [a robber at a shop counter, a robber confronting a cashier at the till]
+    "-elsewhere": [a mugger snatching a bag from a pedestrian]
   theft:
     something is being stolen: [a theft]
     someone is taking goods: [a shoplifter taking goods from a shelf, a thief taking an item from a shop display]
@@ -55,15 +55,15 @@ actions:
     a blast throws up a cloud of smoke or dust: [a blast with a grey cloud of dust and smoke]
   crash:
     there is a road accident: [a traffic accident]
-    there is a road accident involving a car: [a car crash, two cars colliding, a damaged car after a collision]
-    there is a road accident involving a two-wheeler: [a motorcycle accident, a car hitting a scooter, a cyclist hit by a car]
+    there is a road accident involving a car: [a car crash, two cars colliding, a damaged car after a collision, a car hitting another car, a car hitting a pedestrian, wreckage on a road]
+    there is a road accident involving a two-wheeler: [a motorcycle accident, a scooter crash, a fallen motorbike and its rider]
     there is a road accident involving a truck or a bus: [a truck crash, a bus crash, a lorry colliding with a car]
     a vehicle has overturned: [a car flipped upside down, an overturned vehicle lying on its side]
     a train is in a collision: [a train hitting a vehicle]
     an aircraft crashes: [an aeroplane crash]
   fall:
     someone falls: [a person falling]
-    someone has fallen and is on the ground: [a person lying on the floor, a person collapsed on the ground]
+    someone has fallen and is lying down: [a person lying on the floor, a person collapsed on the ground]
     someone falls on the stairs: [a person falling down the stairs]
 
 # What happens, by context.
@@ -72,7 +72,7 @@ contexts:
     two people are fighting in a combat sport: [a combat sport]
     two people are boxing or kickboxing in a ring: [a boxing match in a ring with ropes, a kickboxing match in a ring]
     two people are fighting in a mixed martial arts cage: [a mixed martial arts fight in a cage, a ufc fight in the octagon]
-    two people are wrestling: [a wrestling match]
+    "-wrestling, which is confused with old boxing footage": [a wrestling match]
     two people are in a martial arts bout: [a judo or karate match in white uniforms]
 
 # Where. A group's own name is said when it wins clearly but none of its places does.
@@ -86,6 +86,7 @@ places:
     in a room of a home: [a living room, a bedroom with a bed, a room in a house]
     in a kitchen: [a kitchen]
     in a lift: [inside an elevator]
+    at a cash machine: [a cash machine lobby]
     on a staircase: [a stairwell]
     in a warehouse or workshop: [inside a warehouse, inside a factory, a workshop]
     in a gym or sports hall: [a gym, an indoor sports hall]
@@ -114,8 +115,8 @@ places:
 
 # Said only outdoors.
 light:
-  at night: [outdoors at night, a dark street at night with lamps, night vision footage]
-  in daylight: [outdoors in the daytime, a street in daylight, a sunny day, an overcast day]
+  at night: [outdoors in the dark at night, a dark street at night with lamps, cctv footage in the dark at night]
+  in daylight: [outdoors in the daytime, a street in daylight, a sunny day, an overcast day, cctv footage in the daytime, cctv footage of a yard in daylight]
 
 # Each list is a facet of its own, for the labels named.
 details:

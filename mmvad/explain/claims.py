@@ -15,8 +15,8 @@ from mmvad.texts import prompt
 Facet = dict[str, list[str]]
 
 _SHARPNESS = 1.4
-_SURE = 0.7
-_SURE_OF_SIDE = 0.75
+_SURE = 0.65
+_SURER = 0.75
 _SURE_OF_DETAIL = 0.85
 
 
@@ -45,28 +45,30 @@ class Claims:
         general, *specific = facet
         shares = self._shares({name: facet[name] for name in specific}, views)
         overall = self._shares(facet, views)
-        best = _winner(shares, _SURE)
+        best = _winner(shares, _SURER)
         return best if best and overall[best.text] > overall[general] * 0.7 else Claim(general, overall[general])
 
     def setting(self, wholes: np.ndarray, label: str = "") -> list[Claim]:
         """The place, then the light."""
         groups: dict[str, Facet] = _bank()["places"]
         places = {name: texts for group in groups.values() for name, texts in group.items()}
-        if actions := _bank()["actions"].get(label):
-            # With the incident in every sentence, they differ only in the place.
-            incident = next(iter(actions.values()))[0]
-            places = {name: [f"{incident}, {text}" for text in texts] for name, texts in places.items()}
         shares = self._shares(places, wholes)
+        if actions := _bank()["actions"].get(label):
+            # Asked again with the incident in every sentence. Either way alone is too easily fooled.
+            incident = next(iter(actions.values()))[0]
+            again = self._shares({name: [f"{incident}, {text}" for text in places[name]] for name in places}, wholes)
+            shares = {name: (share + again[name]) / 2 for name, share in shares.items()}
         shares |= {"on a road or street": shares["on a road"] + shares["on a street"] - 0.1}
         totals = {name: sum(shares[place] for place in group) for name, group in groups.items()}
         exact = _winner({name: share for name, share in shares.items() if name != "on a road or street"}, _SURE)
-        place = exact or _winner(shares, _SURE) or _winner(totals, _SURE_OF_SIDE)
+        place = exact or _winner(shares, _SURE) or _winner(totals, _SURER)
         light = _winner(self._shares(_bank()["light"], wholes), _SURE_OF_DETAIL) if totals["outdoors"] > _SURE else None
         return [claim for claim in (place, light) if claim]
 
-    def details(self, label: str, wholes: np.ndarray) -> list[Claim]:
+    def details(self, label: str, wholes: np.ndarray, is_steady: bool) -> list[Claim]:
         facets = [one["claims"] for one in _bank()["details"] if label in one["labels"]] + [_bank()["footage"]]
-        return [claim for facet in facets if (claim := _winner(self._shares(facet, wholes), _SURE_OF_DETAIL))]
+        claims = [claim for facet in facets if (claim := _winner(self._shares(facet, wholes), _SURE_OF_DETAIL))]
+        return [claim for claim in claims if is_steady or "CCTV" not in claim.text]
 
     def _shares(self, facet: Facet, embeddings: np.ndarray) -> dict[str, float]:
         texts = tuple(text for matched in facet.values() for text in matched)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mmvad.encoders.vision import VisionEncoder
+from mmvad.encoders.models import Models
 from mmvad.explain.claims import Claim, Claims
 from mmvad.explain.lavad import Window, frames_by_score
 from mmvad.explain.wording import (
@@ -31,6 +31,9 @@ _SURE_SCORE = 0.9
 _NAMED_SOUND = 0.8
 # In logits: how far a model's sentence must lead every written one before it is believed.
 _CAPTION_LEAD = 0.5
+_LEAD_PER_CLAUSE = 1.5
+_ON_TOPIC = 0.45
+_STEADY_SPEED = 0.02
 _SOUND_NAMES = {"gunshot": "a gunshot", "explosion": "an explosion", "siren": "a siren", "scream": "a scream"}
 
 
@@ -48,12 +51,13 @@ class Account:
 
 
 class Grounder:
-    def __init__(self, features: Features, scores: Scores, matcher: Matcher, vision: VisionEncoder) -> None:
+    def __init__(self, features: Features, scores: Scores, matcher: Matcher, models: Models) -> None:
         self._features = features
         self._scores = scores
         self._matcher = matcher
-        self._claims = Claims(vision)
-        self._vision = vision
+        self._claims = Claims(models.vision)
+        self._models = models
+        self._vision = models.vision
         self.sounds = [sound for sound in scores.hearing.sound_events(features) if sound.score >= _NAMED_SOUND]
 
     def explain(self, candidate: Candidate, window: Window | None = None) -> Event:
@@ -148,7 +152,8 @@ class Grounder:
         action = action or Claim(self._matcher.best_description(candidate.row, views)[0], candidate.score)
         is_drawn = event.context in ("video game", "animation")
         setting = [] if event.context else self._claims.setting(wholes, key)
-        details = [] if event.context else self._claims.details(key, wholes)
+        is_steady = bool(np.median(self._features.motion[seconds, MEASURES.index("camera_speed")]) < _STEADY_SPEED)
+        details = [] if event.context else self._claims.details(key, wholes, is_steady)
         setting = [claim for claim in setting if not _goes_without_saying(claim.text, action.text)]
 
         account.description = " ".join(claim.text for claim in (action, *setting[:1])) if is_written else action.text
@@ -198,6 +203,7 @@ class Grounder:
         if not proposed:
             return
         leads = self.leads(list(proposed), self._features.views[self.strongest_seconds(candidate)])
+        leads -= [_LEAD_PER_CLAUSE * text.count(", ") for text in proposed]
         passed = [
             text for lead, text in sorted(zip(leads, proposed, strict=True), reverse=True) if lead > _CAPTION_LEAD
         ]
@@ -212,7 +218,12 @@ class Grounder:
     def _is_sayable(self, text: str, candidate: Candidate) -> bool:
         if text in self._matcher.texts or claims_unknowable(text) or makes_light(text) or len(text.split()) < 4:
             return False
-        return not names_weapon(text) or self._weapon_is_seen(candidate)
+        if names_weapon(text) and not self._weapon_is_seen(candidate):
+            return False
+        # Right clothes and colours can carry a wrong action past the frames, so it must also be about the label.
+        label = self._scores.policy.labels[candidate.row]
+        about = self._models.sentences.embed_phrases(label.descriptions or (label.name,))
+        return bool((about @ self._models.sentences.embed([text.partition(", ")[0]])[0]).max() >= _ON_TOPIC)
 
     def _weapon_is_seen(self, candidate: Candidate) -> bool:
         rows = [row for row, label in enumerate(self._scores.policy.labels) if label.key in ("weapon", "shooting")]
@@ -267,6 +278,7 @@ def _goes_without_saying(place: str, action: str) -> bool:
         "road": ("road", "street", "outdoors"),
         "building": ("building", "outdoors"),
         "room": ("room", "indoors"),
+        "trees": ("trees",),
     }
     return any(word in action and any(one in place for one in places) for word, places in implied.items())
 

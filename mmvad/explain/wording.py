@@ -32,6 +32,7 @@ _PEOPLE = (
     (re.compile(r"\b(man|woman|boy|girl|child|kid|guy|lady|teenager|toddler|baby)\b", re.I), "person"),
     (re.compile(r"\b(male|female)\b", re.I), ""),
     (re.compile(r"\b(his|her)\b", re.I), "their"),
+    (re.compile(r"\ba person and a person\b", re.I), "two people"),
     (re.compile(r"\ban(\s+)(?=person)", re.I), r"a\1"),
 )
 _LEAD_IN = re.compile(
@@ -45,8 +46,8 @@ _FOOTAGE = re.compile(r"^(?:[\w ]+ )?(?:footage|video|picture|photo|close-up|vie
 def sentences_of(reply: str) -> list[str]:
     """A reply's finished sentences, in lower case at the start, with people described only as people."""
     parts = re.split(r"(?<=[.!?])\s+", plain(reply))
-    if len(parts) > 1 and not parts[-1].endswith((".", "!", "?")):
-        parts.pop()
+    if not parts[-1].endswith((".", "!", "?")) and (len(parts) > 1 or "," in parts[-1]):
+        parts[-1] = parts[-1].rpartition(",")[0]  # It was cut short.
     sentences = []
     for part in parts:
         part = _LEAD_IN.sub("", part.rstrip(".!? "))

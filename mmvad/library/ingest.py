@@ -2,7 +2,10 @@
 
 import json
 import os
-from collections.abc import Iterator
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -13,6 +16,8 @@ from mmvad.analyzer import Analyzer, Progress
 from mmvad.encoders.cache import digest
 from mmvad.errors import MediaError
 from mmvad.features import Features
+from mmvad.files import replacing
+from mmvad.judgement import Judgement
 from mmvad.library import decisions, records
 from mmvad.library.copies import find_originals
 from mmvad.library.records import File, Record, Verdicts
@@ -64,6 +69,38 @@ class Ingest:
             for duplicate in waiting[record.file.content][1:]:
                 yield self.known(added.video_id, duplicate)
             progress("analysing", done / len(files))
+
+    def take(self, path: str, labels: Iterable[str], progress: Progress) -> Iterator[int]:
+        """Yields the video's id once its verdict is stored, and again once its explanation is."""
+        analyzer = self._analyzer
+        policy = analyzer.policy.with_labels(labels)
+        file = self._copied_in(self.identify(path), Path(path).name)
+        video = self.finished(file)
+        is_current = "SELECT 1 FROM videos WHERE id = ? AND judged_with = ?"
+        if video and policy == analyzer.policy and self._store.value(is_current, video, records.judged_with(analyzer)):
+            yield self.known(video, file).video_id
+            return
+        try:
+            judgement = analyzer.judge(file.path, analyzer.scan(path, policy, progress), policy)
+        except MediaError as error:
+            yield self.save(records.failure(file, error)).video_id
+            return
+        except BaseException:
+            if not self._store.value("SELECT 1 FROM videos WHERE content = ?", file.content):
+                shutil.rmtree(media_folder(self._store, file.content), ignore_errors=True)
+            raise
+        yield (video := self.save(records.record_of(file, judgement, analyzer)).video_id)
+        if judgement.awaits_explaining:
+            judgement.explain(lambda share: progress("explaining", share))
+            with self._store.writing() as db:
+                records.write_verdicts(db, video, records.verdicts_of(judgement, analyzer))
+            yield video
+
+    def keep(self, name: str, write: Callable[[Path], None], judgement: Judgement) -> int:
+        with tempfile.TemporaryDirectory(dir=self._store.folder) as folder:
+            write(Path(folder) / "clip.mp4")
+            file = self._copied_in(self.identify(f"{folder}/clip.mp4"), name)
+        return self.save(records.record_of(file, judgement, self._analyzer)).video_id
 
     def identify(self, path: str) -> File:
         path = os.path.abspath(path)  # noqa: PTH100 - links stay as the user named them
@@ -132,6 +169,13 @@ class Ingest:
                 verdicts.explained |= bool(explained)
                 yield video, before, verdicts
 
+    def _copied_in(self, file: File, name: str) -> File:
+        kept = media_folder(self._store, file.content) / name
+        if file.stamp and not kept.exists():
+            with replacing(kept) as unfinished:
+                shutil.copyfile(file.path, unfinished)
+        return replace(file, path=str(kept), stamp="")
+
     def _added(self, video: int, file: File, outcome: Literal["analysed", "known"], originals: list[int]) -> Added:
         [[verdict, summary]] = self._store.rows("SELECT verdict, summary FROM videos WHERE id = ?", video)
         return Added(
@@ -146,6 +190,10 @@ class Ingest:
                 if (decision := decisions.standing(self._store, original))
             ],
         )
+
+
+def media_folder(store: Store, content: str) -> Path:
+    return store.folder / "media" / content[-16:]
 
 
 def _keep_captions(before: Report, after: Report) -> None:

@@ -1,12 +1,10 @@
 """The library's public face."""
 
-import json
 import math
 import os
 import shutil
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -15,19 +13,18 @@ from typing import Any
 import numpy as np
 
 from mmvad.analyzer import Analyzer, Progress, no_progress
-from mmvad.errors import LibraryError, MediaError, UsageError
+from mmvad.errors import LibraryError, UsageError
 from mmvad.explain.questions import answer
 from mmvad.features import Features
-from mmvad.files import replacing, write_whole
 from mmvad.judgement import Judgement
 from mmvad.learning.examples import Example
 from mmvad.library import decisions, records
 from mmvad.library.decisions import Decision
 from mmvad.library.export import export
 from mmvad.library.filters import Filters
-from mmvad.library.ingest import Added, Ingest
-from mmvad.library.records import File
+from mmvad.library.ingest import Added, Ingest, media_folder
 from mmvad.library.search import Searcher
+from mmvad.library.settings import remember, remembered_analyzer
 from mmvad.library.store import Store
 from mmvad.media.container import find_media
 from mmvad.media.picture import from_jpeg
@@ -36,8 +33,6 @@ from mmvad.options import Options, PathLike
 from mmvad.policy import Policy
 from mmvad.report import Answer, Hit, Report, Verdict
 from mmvad.scan import Scan
-
-_ENCODERS = ("vision_model", "sound_model")
 
 
 @dataclass(frozen=True)
@@ -76,19 +71,7 @@ class Library:
 
     @cached_property
     def analyzer(self) -> Analyzer:
-        remembered = json.loads(self._store.setting("options") or "{}")
-        if "head" in remembered and remembered["head"] != "none":
-            remembered["head"] = self.folder / remembered["head"]
-        if policy := self._store.setting("policy"):
-            remembered["policy"] = Policy.model_validate_json(policy)
-        analyzer = Analyzer(**remembered | self._given)
-        made_with = json.loads(self._store.setting("encoders") or "{}")
-        if any(analyzer.models.identity(role) != identity for role, identity in made_with.items()):
-            names = " and ".join(remembered[name] for name in _ENCODERS)
-            raise LibraryError(
-                f"The library {self.folder} was made with other encoders ({names}), whose vectors cannot be mixed "
-                "with these; name those encoders, or index into a new library."
-            )
+        analyzer = remembered_analyzer(self._store, self._given)
         return analyzer.with_policy(analyzer.policy.with_labels(self._labels))
 
     def __len__(self) -> int:
@@ -121,39 +104,14 @@ class Library:
         self, path: PathLike, labels: Iterable[str] = (), progress: Progress = no_progress
     ) -> Iterator[tuple[Video, Report]]:
         """Keeps a copy of an upload, and analyses it: yields the verdict first, then the explained report."""
-        self._remember()
-        analyzer, ingest = self.analyzer, self._ingest()
-        policy = analyzer.policy.with_labels(labels)
-        file = self._copied_in(ingest.identify(os.fspath(path)), Path(path).name)
-        video = ingest.finished(file)
-        if video and policy == analyzer.policy and self.report(video).policy == policy.digest:
-            yield self._video_and_report(ingest.known(video, file).video_id)
-            return
-        try:
-            judgement = analyzer.judge(file.path, analyzer.scan(path, policy, progress), policy)
-        except MediaError as error:
-            yield self._video_and_report(ingest.save(records.failure(file, error)).video_id)
-            return
-        except BaseException:
-            if not self._store.value("SELECT 1 FROM videos WHERE content = ?", file.content):
-                shutil.rmtree(Path(file.path).parent, ignore_errors=True)
-            raise
-        video = ingest.save(records.record_of(file, judgement, analyzer)).video_id
-        yield self._video_and_report(video)
-        if judgement.awaits_explaining:
-            judgement.explain(lambda share: progress("explaining", share))
-            with self._store.writing() as db:
-                records.write_verdicts(db, video, records.verdicts_of(judgement, analyzer))
+        remember(self._store, self.analyzer)
+        for video in self._ingest().take(os.fspath(path), labels, progress):
             yield self._video_and_report(video)
 
     def keep(self, name: str, write: Callable[[Path], None], judgement: Judgement) -> Video:
         """Stores footage that has been judged already, such as part of a stream. `write` makes its file."""
-        self._remember()
-        ingest = self._ingest()
-        with tempfile.TemporaryDirectory(dir=self.folder) as folder:
-            write(Path(folder) / "clip.mp4")
-            file = self._copied_in(ingest.identify(f"{folder}/clip.mp4"), name)
-        return self.video(ingest.save(records.record_of(file, judgement, self.analyzer)).video_id)
+        remember(self._store, self.analyzer)
+        return self.video(self._ingest().keep(name, write, judgement))
 
     def remove(self, video: int | PathLike) -> int:
         """Removes a video (or a folder's videos) with all that was stored about it. Returns how many."""
@@ -171,7 +129,7 @@ class Library:
             # Until it is merged, the word index keeps deleted words.
             db.execute("INSERT INTO words (words) VALUES ('rebuild')")
         for [content] in removed:
-            shutil.rmtree(self.folder / "media" / content[-16:], ignore_errors=True)
+            shutil.rmtree(media_folder(self._store, content), ignore_errors=True)
         return len(removed)
 
     # The policy
@@ -180,7 +138,7 @@ class Library:
         """Adopts the policy, and judges from stored features what was judged otherwise. Returns how many."""
         if policy:
             self.analyzer = self.analyzer.with_policy(policy)
-        self._remember()
+        remember(self._store, self.analyzer)
         count = 0
         for count, (video, _, verdicts) in enumerate(self._ingest().rejudged(progress), 1):  # noqa: B007
             with self._store.writing() as db:
@@ -321,29 +279,6 @@ class Library:
 
     def _ingest(self) -> Ingest:
         return Ingest(self._store, self._searcher.pictures, self.analyzer)
-
-    def _copied_in(self, file: File, name: str) -> File:
-        kept = self.folder / "media" / file.content[-16:] / name
-        if file.stamp and not kept.exists():
-            with replacing(kept) as unfinished:
-                shutil.copyfile(file.path, unfinished)
-        return replace(file, path=str(kept), stamp="")
-
-    def _remember(self) -> None:
-        analyzer = self.analyzer
-        options = {name: getattr(analyzer.options, name) for name in _ENCODERS}
-        if analyzer.options.head:
-            options["head"] = f"head-{analyzer.head.digest}.safetensors" if analyzer.head else "none"
-            if analyzer.head and not (self.folder / options["head"]).exists():
-                write_whole(self.folder / options["head"], analyzer.head.to_bytes())
-        # The default policy is not stored, so that a library that never chose one follows its improvements.
-        settings = {
-            "options": json.dumps(options),
-            "encoders": json.dumps({role: analyzer.models.identity(role) for role in ("vision", "sound")}),
-            "policy": "" if analyzer.policy == Policy.default() else analyzer.policy.model_dump_json(),
-        }
-        if any(self._store.setting(name) != value for name, value in settings.items()):
-            self._store.set_settings(**settings)
 
     def _ids(self, video: int | PathLike) -> list[int]:
         if isinstance(video, int):
