@@ -77,6 +77,8 @@ class Scanner:
         self._is_live = bool(live_seconds)
         self._observer = scene.observer(models.vision) if scene else None
         self._prepared: tuple[Picture | None, np.ndarray] = (None, np.zeros(0))
+        self._batch: list[Picture] = []
+        self._ahead: dict[tuple[int, Box], np.ndarray] = {}
         self._listeners: dict[int, Listener] = {}
         self._transcript: list[Utterance] = []
         # By second.
@@ -94,11 +96,11 @@ class Scanner:
         if self._observer:
             with self.stopwatch.timing("scene"):
                 self._departures[item.second] = self._observer.see(item)
-        with self.stopwatch.timing("picture"):
-            self._motion[item.second], self._pulse[item.second] = item.motion, item.pulse
-            urgent = bool(self._observer and self._departures[item.second].thing)
-            for one in self._sampler.offer(item, urgent) if look else ():
-                self._keep(one)
+        self._motion[item.second], self._pulse[item.second] = item.motion, item.pulse
+        if look:
+            self._batch.append(item)
+        if self._is_live or len(self._batch) >= self._models.vision.batch_size:
+            self._look_at_batch()
 
     def finish_listening(self) -> None:
         for listener in self._listeners.values():
@@ -106,6 +108,7 @@ class Scanner:
                 self._transcript += listener.finish()
 
     def finish(self, end: Finished) -> Scan:
+        self._look_at_batch()
         self.finish_listening()
         count = max(1, math.ceil(end.duration_s - SLIVER_S), *(second + 1 for second in self._motion))
         return self._scan(0, count, end)
@@ -121,10 +124,29 @@ class Scanner:
                 del kept[second]
         self._transcript = [said for said in self._transcript if said.start_s >= before]
 
+    def _look_at_batch(self) -> None:
+        pictures, self._batch = self._batch, []
+        if not pictures:
+            return
+        with self.stopwatch.timing("picture"):
+            if len(pictures) > 1:
+                # A GPU does every view at once sooner than the chosen ones in turn. The sampler still chooses.
+                views = [(one, box) for one in pictures for box in (one.content, one.region) if box]
+                embeddings = self._models.vision.embed_images([self._view(*view) for view in views])
+                self._ahead = {(one.second, box): row for (one, box), row in zip(views, embeddings, strict=True)}
+            for picture in pictures:
+                urgent = bool(self._observer and self._departures[picture.second].thing)
+                for look in self._sampler.offer(picture, urgent):
+                    self._keep(look)
+
     def _embed(self, picture: Picture, box: Box) -> np.ndarray:
+        ready = self._ahead.get((picture.second, box))
+        return self._models.vision.embed_images([self._view(picture, box)])[0] if ready is None else ready
+
+    def _view(self, picture: Picture, box: Box) -> np.ndarray:
         if self._prepared[0] is not picture:
             self._prepared = (picture, brightened(without_lettering(picture.image)))
-        return self._models.vision.embed_images([crop(self._prepared[1], box)])[0]
+        return crop(self._prepared[1], box)
 
     def _keep(self, look: Look) -> None:
         self._looks[look.picture.second] = {

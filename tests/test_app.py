@@ -70,6 +70,8 @@ def test_a_moderators_day(browser, clips, tmp_path):
     heading, video = page.locator("#mv-heading"), page.locator("#mv-player video")
     with running(tmp_path / "library") as url:
         page.goto(url)
+        expect(heading).to_contain_text("No video is open")
+        expect(page.locator("#mv-confirm")).to_be_hidden()
         page.locator("#mv-files input[type=file]").set_input_files([clips / "fire.mp4", clips / "flower.mp4"])
         expect(heading).to_contain_text("Fire at 0:04-0:08")
         expect(page.locator("#mv-uploads .mv-row")).to_have_count(2)

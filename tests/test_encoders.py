@@ -128,3 +128,9 @@ print(quick.verdict, "torch" in sys.modules, mmvad.analyze({str(clips / "fire.mp
     environment = {name: value for name, value in os.environ.items() if name not in ("CI", "PYTEST_CURRENT_TEST")}
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, env=environment)
     assert result.stdout == "clear False ran\n", result.stderr
+
+
+def test_batching_as_on_a_gpu_gives_the_same_features(quick, clips, monkeypatch):
+    one_by_one = quick.scan(clips / "fire.mp4").features
+    monkeypatch.setattr(quick.models.vision, "batch_size", 4)
+    assert np.array_equal(quick.scan(clips / "fire.mp4").features.views, one_by_one.views)

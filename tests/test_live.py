@@ -3,6 +3,7 @@ import json
 import threading
 import time
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,7 @@ from mmvad.media.streams import without_secrets
 from mmvad.report import retimed
 from mmvad.scan import Scanner
 from tests import footage
-from tests.streaming import stream_of
+from tests.streaming import hls_stream_of, stream_of
 
 
 def test_one_alert_then_its_explanation_with_webhook_and_clip(quick, clips, tmp_path):
@@ -57,6 +58,12 @@ def test_a_dropped_stream_is_reopened_and_the_gap_reported(quick, tmp_path):
     kinds = [one.kind for one in news]
     assert kinds[0] == "gap" and kinds.count("alert") == 1 and kinds[-1] == "explanation"
     assert "hunter2" not in "".join(one.to_json() for one in news)
+
+
+def test_a_live_playlist(quick, tmp_path):
+    clip = footage.write(tmp_path / "a.mp4", footage.pan("flower", 4) + footage.fire(5))
+    with hls_stream_of(clip, tmp_path) as url, closing(mmvad.watch(url, quick)) as alerts:
+        assert next(one for one in islice(alerts, 6) if one.kind == "alert").event.label == "fire"
 
 
 def test_a_slow_machine_samples_less_and_says_so(quick, tmp_path, monkeypatch):

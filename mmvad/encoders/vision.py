@@ -36,6 +36,7 @@ class VisionEncoder:
         with loading(self.checkpoint, "image and text encoder"):
             self._towers = _load_towers(self.checkpoint, device, int8)
         self.precision = self._towers.precision
+        self.batch_size = 1 if device == "cpu" else 16
         # Multiplied by this, differences of similarity are comparable between models.
         self.logit_scale = self._towers.logit_scale
 

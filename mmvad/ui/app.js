@@ -36,7 +36,7 @@
     }
   });
 
-  const press = (id) => () => find(id)?.offsetParent && find(id).click();
+  const press = (id) => () => find("#mv-heading")?.offsetParent && find(id).click();
   const keys = {
     v: () => reveal(!isRevealed()),
     " ": playOrPause,

@@ -38,7 +38,7 @@ class Review:
         self._making: dict[int, threading.Lock] = defaultdict(threading.Lock)
         self.opened = gr.State()
         self._heading = shown(render(library, "welcome"), elem_id="mv-heading")
-        with gr.Row(visible="hidden", elem_id="mv-review") as self._body:
+        with gr.Row(elem_id="mv-review"):
             with gr.Column(scale=6, min_width=420):
                 self._player = shown(elem_id="mv-player")
                 self._timeline = shown()
@@ -52,7 +52,7 @@ class Review:
                 self._answer = shown(elem_id="mv-answer")
                 self._add_hand_over()
         self.outputs = [
-            self.opened, self._heading, self._body, self._player, self._timeline, self._events, self._answer,
+            self.opened, self._heading, self._player, self._timeline, self._events, self._answer,
             self._history, self._event, self.label, self.note,
         ]  # fmt: skip
 
@@ -99,7 +99,6 @@ class Review:
         """Shows the report at once, then the player. With a time, it plays from there."""
         names = [label.name for label in self._library.analyzer.policy.labels]
         yield self.details(video) | {
-            self._body: gr.update(visible=True),
             self._player: render(self._library, "player", message="Preparing the preview…"),
             self._answer: "",
             self.note: "",
@@ -125,7 +124,6 @@ class Review:
         return {
             self.opened: None,
             self._heading: note(message),
-            self._body: gr.update(visible="hidden"),
             self._player: "",
         }
 
