@@ -1,6 +1,6 @@
 """How verdicts hold up: under ordinary changes, for short events in long videos, and over an hour.
 
-    python -m benchmarks.robustness DATA [flips] [splices] [hour] [llm]
+    python -m benchmarks.robustness DATA [flips] [splices] [hour] [dense] [llm]
 
 Needs the fold heads of `benchmarks.fusion_head`.
 """
@@ -111,7 +111,7 @@ class Study:
             )
             frames, starts = [], []
             for clip, at_s in incidents:
-                frames += islice(filler, random.integers(5 * made.FPS, 8 * made.FPS))
+                frames += islice(filler, int(random.integers(5 * made.FPS, 8 * made.FPS)))
                 starts.append(len(frames) / made.FPS)
                 insert = list(
                     islice(made.frames_of(uploads / f"{clip}.mp4", _SIZE), at_s * made.FPS, (at_s + 2) * made.FPS)
@@ -151,6 +151,18 @@ class Study:
                 "offline and causal AUC:",
                 [round(roc_auc_score([bool(one.labels) for one, _ in chosen], row), 3) for row in scores],
             )
+
+    def dense(self) -> None:
+        """The default path against float on every second, on a sample of short clips."""
+        chosen = [pair for pair in self.labelled if pair[1].duration_s < 3.2 and pair[0].labels != ("combat sport",)][
+            ::4
+        ]
+        reference, rows = Analyzer(int8=False, thorough=True, speech=False, explain=False), []
+        for example, features in chosen:
+            both = (features, reference.scan(example.path).features)
+            rows.append([self.analyzer(example).judge("", Scan(one, [])).report().score for one in both])
+        aucs = [round(roc_auc_score([bool(one.labels) for one, _ in chosen], row), 3) for row in np.array(rows).T]
+        print(f"{len(chosen)} clips: AUC of the default and of dense float {aucs}")
 
     def llm(self) -> None:
         """Whether the LLM tells true events from false alarms, and the plain recipe's AUC on a sample."""
@@ -212,5 +224,5 @@ def _joined(parts: list[Features], seconds: int) -> Features:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as work:
         study = Study(Path(sys.argv[1]), Path(work))
-        for job in sys.argv[2:] or ["flips", "splices", "hour", "llm"]:
+        for job in sys.argv[2:] or ["flips", "splices", "hour", "dense", "llm"]:
             getattr(study, job)()

@@ -1,14 +1,15 @@
 """Time mmvad beside the stock recipes. Run nothing else meanwhile.
 
-python -m benchmarks.speed DATA WORK_FOLDER [make] [versus] [startup] [warm] [long] [live]
+python -m benchmarks.speed DATA WORK_FOLDER [make] [versus] [startup] [warm] [long] [bulk] [live]
 """
 
 import json
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
-from itertools import chain, islice
+from itertools import chain, cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -108,7 +109,7 @@ class Bench:
         process(
             "-m", "mmvad", "index", self.work / "5s.mp4", self.work / "60s.mp4", "--library", library, "--no-explain"
         )
-        commands = {
+        commands: dict[str, list[Any]] = {
             "--help": ["-m", "mmvad", "--help"],
             "import": ["-c", "import mmvad"],
             "search for a label": ["-m", "mmvad", "search", "find fights", "--library", library],
@@ -148,13 +149,16 @@ class Bench:
         def transcribe(tracks: list[list[Sound]]) -> None:
             for track in tracks:
                 listener = Listener(analyzer.models.speech)
-                list(map(listener.hear, track)), listener.finish()
+                for sound in track:
+                    listener.hear(sound)
+                listener.finish()
 
         stock = whisper_pipeline()
         for kind in ("speech", "music"):
             tracks = [sounds(path) for path in sorted(self.data.glob(f"sounds/{kind}/*"))[:3]]
             arrays = [np.concatenate([one.samples for one in track]) for track in tracks]
-            transcribe(tracks[:1]), stock(arrays[0][:SAMPLE_RATE])
+            transcribe(tracks[:1])
+            stock(arrays[0][:SAMPLE_RATE])
             stock_s = timed(lambda: [stock(one, return_timestamps=True) for one in arrays])[0]  # noqa: B023
             own_s = timed(lambda: transcribe(tracks))[0]  # noqa: B023
             print(
@@ -166,6 +170,30 @@ class Bench:
         for name in ("camera-10min", "camera-2h"):
             seconds, memory, [line] = process("-m", "mmvad", "analyze", self.work / f"{name}.mp4", *_QUICK)
             print(f"{name}: {seconds:.1f} s, {memory:.2f} GB, {json.loads(line)['verdict']}", flush=True)
+
+    def bulk(self) -> None:
+        from mmvad.learning.workflows import train
+
+        short = sorted(self.data.glob("cctv_fights/*/*.mp4")) + sorted(self.data.glob("traffic/*/*.mp4"))
+        seconds, memory, lines = process("-m", "mmvad", "analyze", *islice(cycle(short), 1000), *_QUICK)
+        print(f"{len(lines)} two-second clips: {seconds:.0f} s, {memory:.2f} GB", flush=True)
+        with tempfile.TemporaryDirectory() as folder:
+            library, paths = mmvad.Library(folder, explain=False), sorted(self.uploads.glob("*/*.mp4"))[3::10]
+            seconds, added = timed(lambda: library.add(paths))
+            hours = sum(video.duration_s for video in library.videos()) / 3600
+            megabytes = (library.folder / "library.sqlite").stat().st_size / 1e6
+            print(
+                f"indexing {len(paths)} clips, {hours * 3600:.0f} s: "
+                f"{seconds:.0f} s; {megabytes / hours:.0f} MB an hour"
+            )
+            print(f"indexing them again: {timed(lambda: library.add(paths))[0]:.2f} s")
+            print(
+                f"re-scoring them: "
+                f"{timed(lambda: library.rescore(mmvad.Policy.default().with_labels('a dog')))[0]:.1f} s"
+            )
+            for one in added:
+                library.decide(one.video_id, "dismiss" if one.verdict == "clear" else "confirm", "benchmark")
+            print(f"training on them: {timed(lambda: train(library.decided(), library.analyzer))[0]:.0f} s")
 
     def live(self) -> None:
         """Four 720p streams, in each of which a fire starts at 10 s."""
@@ -180,5 +208,5 @@ class Bench:
 
 if __name__ == "__main__":
     bench = Bench(Path(sys.argv[1]), Path(sys.argv[2]))
-    for job in sys.argv[3:] or ["make", "versus", "startup", "warm", "long", "live"]:
+    for job in sys.argv[3:] or ["make", "versus", "startup", "warm", "long", "bulk", "live"]:
         getattr(bench, job)()

@@ -8,6 +8,7 @@ from mmvad.explain.wording import capitalised, names_weapon, without_framing
 from mmvad.features import Features
 from mmvad.report import Event, Gap, clock_range
 from mmvad.scoring.descriptions import Matcher
+from mmvad.scoring.scorer import UNUSUAL
 
 _MOST_SAMPLED = 120
 # In logits: how far a description must stand above the rest of the bank to be worth saying.
@@ -33,7 +34,7 @@ def summarise(events: list[Event], features: Features, matcher: Matcher) -> str:
 
 def _of_events(events: list[Event]) -> str:
     top = max(events, key=lambda event: (event.verdict == "flag", event.score))
-    doubt = "Possible " if top.verdict == "review" and not top.context else ""
+    doubt = "Possible " if top.verdict == "review" and not top.context and top.label != UNUSUAL.name else ""
     text = capitalised(f"{doubt}{top.label} at {clock_range(top)}")
     text += f": {top.description}." if top.description != top.label else "."
     if others := Counter(event.label for event in events if event is not top):

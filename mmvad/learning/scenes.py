@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 import numpy as np
 
@@ -17,11 +18,15 @@ from mmvad.report import Hit
 from mmvad.scene.memory import SLOWEST, ZONES, Memory, Patches, patches_of, peak
 from mmvad.scene.observer import SOMETHING, name_thing, region_around
 from mmvad.scene.scene import Rules, Scene, TopSpeeds
+from mmvad.scoring.calibration import REVIEW_SCORE, Thresholds
+from mmvad.scoring.events import stretches
 
 _LEAST_SECONDS = 10
 _MOST_SECONDS = 3000
 _MOST_NAMED = 60
 _ROUNDS = 3
+# For novelty and for prediction error, which has the longer tail in normal footage.
+_HEADROOM = (1.0, 1.6)
 
 
 @dataclass(frozen=True)
@@ -52,23 +57,22 @@ def rank_unusual(
     """The most unusual moments of one camera's footage, with no labels."""
     seconds = _read(paths, progress)
     observer = _fit(_likely_normal(seconds[:: len(seconds) // _MOST_SECONDS + 1])).observer(None)
-    departures = [(observer.compare(one.steps), one) for one in seconds]
-    hits: list[Hit] = []
-    for departure, one in sorted(departures, key=lambda pair: -pair[0].score):
-        beside = (hit for hit in hits if hit.source == one.source and hit.start_s - 2 <= one.second <= hit.end_s + 1)
-        if hit := next(beside, None):
-            if departure.score >= 0.5:
-                hit.start_s, hit.end_s = min(hit.start_s, one.second), max(hit.end_s, one.second + 1)
-        elif (
-            len(hits) < k
-            and departure.region
-            and not any(h.source == one.source and h.score >= 0.5 > departure.score for h in hits)
-        ):
+    found = []
+    for _, group in groupby(seconds, lambda one: one.source):
+        own = list(group)
+        departures = [observer.compare(one.steps) for one in own]
+        track = np.array([departure.score for departure in departures])
+        # A video with no unusual stretch is ranked by its most unusual second.
+        for start, stop in stretches(track, Thresholds.at(0.5)) or [(int(track.argmax()), int(track.argmax()) + 1)]:
+            at = start + int(track[start:stop].argmax())
+            found.append((departures[at], own[at], own[start].second, own[stop - 1].second + 1))
+    hits = []
+    for departure, one, start_s, end_s in sorted(found, key=lambda moment: -moment[0].score)[:k]:
+        why = "Within the usual range."
+        if departure.region and departure.score >= REVIEW_SCORE:
             thing = name_thing(from_jpeg(one.jpeg), departure.region, analyzer.models.vision)
-            why = f"{thing.capitalize()}, {departure.why}." if departure.score >= 0.5 else "Within the usual range."
-            hits.append(
-                Hit(source=one.source, start_s=one.second, end_s=one.second + 1, score=departure.score, why=why)
-            )
+            why = f"{thing.capitalize()}, {departure.why}."
+        hits.append(Hit(source=one.source, start_s=start_s, end_s=end_s, score=departure.score, why=why))
     return hits
 
 
@@ -105,7 +109,7 @@ def _fit(seconds: list[Second], within: float = 0.998) -> Scene:
         surprises += [
             np.median([list(map(peak, partial.surprises(step))) for step in one.steps], axis=0) for one in other
         ]
-    memory = replace(memory, limits=np.maximum(np.quantile(surprises, within, axis=0), 0.5))
+    memory = replace(memory, limits=np.maximum(np.quantile(surprises, within, axis=0), 0.5) * _HEADROOM)
 
     speeds = [
         [np.median([peak(step.speeds[step.zones // ZONES[1] == band]) for step in one.steps]) for band in range(3)]
