@@ -2,7 +2,7 @@
 
 import io
 import json
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, Self
 
@@ -69,24 +69,6 @@ class Features:
         values = {one.name: getattr(self, one.name) for one in fields(self)}
         return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
 
-    def part(self, start: int, stop: int) -> Self:
-        """These seconds as a video of their own."""
-        arrays: dict[str, Any] = {name: array[start:stop] for name, array in self.arrays().items()}
-        arrays["frame_time_s"] = np.maximum(arrays["frame_time_s"] - start, 0)
-        transcript = [
-            Utterance(start_s=said.start_s - start, end_s=said.end_s - start, text=said.text)
-            for said in self.transcript
-            if start <= said.start_s < stop
-        ]
-        return replace(
-            self,
-            duration_s=self.end_of(stop - 1) - start,
-            transcript=transcript,
-            gaps=[],
-            departures=self.departures[start:stop],
-            **arrays,
-        )
-
     def to_bytes(self) -> bytes:
         arrays: dict[str, Any] = self.arrays()
         # Repeated looks are stored once.
@@ -118,6 +100,6 @@ class Features:
             transcript=[Utterance(**said) for said in rest["transcript"]],
             gaps=[Gap(**gap) for gap in rest["gaps"]],
             stages={name: Stage(**stage) for name, stage in rest["stages"].items()},
-            departures=[Departure(**departure) for departure in rest.get("departures", ())],
+            departures=[Departure(**departure) for departure in rest["departures"]],
             **arrays,
         )

@@ -1,5 +1,6 @@
 """Features of labelled videos, kept in the cache so that training and measuring again cost seconds."""
 
+from mmvad import __version__
 from mmvad.analyzer import Analyzer
 from mmvad.encoders.cache import cache_folder, digest
 from mmvad.features import FORMAT_VERSION, Features
@@ -12,6 +13,7 @@ def cached_features(analyzer: Analyzer, path: str) -> Features:
     options = analyzer.options
     # The descriptions steer which seconds get a close look.
     recipe = (
+        __version__,
         FORMAT_VERSION,
         {role: analyzer.models.identity(role) for role in ("vision", "sound")},
         analyzer.models.vision.precision,
