@@ -109,7 +109,8 @@ class Study:
             filler = made.lasting(
                 chain.from_iterable(made.frames_of(uploads / f"{one}.mp4", _SIZE) for one in clips), 200
             )
-            frames, starts = [], []
+            frames: list[np.ndarray] = []
+            starts = []
             for clip, at_s in incidents:
                 frames += islice(filler, int(random.integers(5 * made.FPS, 8 * made.FPS)))
                 starts.append(len(frames) / made.FPS)
