@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
+from scipy.special import expit, logit
 
 from mmvad.analyzer import Analyzer, Progress, no_progress
 from mmvad.errors import MediaError, UsageError
@@ -20,6 +21,7 @@ from mmvad.scene.observer import SOMETHING, name_thing, region_around
 from mmvad.scene.scene import Rules, Scene, TopSpeeds
 from mmvad.scoring.calibration import REVIEW_SCORE, Thresholds
 from mmvad.scoring.events import stretches
+from mmvad.scoring.hearing import runs
 
 _LEAST_SECONDS = 10
 _MOST_SECONDS = 3000
@@ -65,7 +67,10 @@ def rank_unusual(
         # A video with no unusual stretch is ranked by its most unusual second.
         for start, stop in stretches(track, Thresholds.at(0.5)) or [(int(track.argmax()), int(track.argmax()) + 1)]:
             at = start + int(track[start:stop].argmax())
-            found.append((departures[at], own[at], own[start].second, own[stop - 1].second + 1))
+            # The moment is the part near the peak, not the mildly unusual seconds around it.
+            near = runs(track >= min(track[at], expit(logit(track[at]) / 2)))
+            first, last = next(run for run in near if run[0] <= at < run[1])
+            found.append((departures[at], own[at], own[first].second, own[last - 1].second + 1))
     hits = []
     for departure, one, start_s, end_s in sorted(found, key=lambda moment: -moment[0].score)[:k]:
         why = "Within the usual range."
