@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from mmvad.encoders.cache import remembered_vectors
-from mmvad.encoders.graphs import Graph, TextGraph, converted, unit
+from mmvad.encoders.graphs import Graph, TextGraph, converted, similarities, unit
 from mmvad.encoders.hub import Checkpoint, fetch, loading
 from mmvad.media.picture import resize
 
@@ -56,6 +56,12 @@ class VisionEncoder:
     def embed_descriptions(self, texts: Sequence[str]) -> np.ndarray:
         """`embed_texts`, remembered on disk."""
         return remembered_vectors(f"{self.checkpoint.fingerprint} {self.precision}", texts, self.embed_texts)
+
+    def best_logits(self, embeddings: np.ndarray, groups: Sequence[Sequence[str]]) -> np.ndarray:
+        """Images by groups: the logit of each group's best-fitting description."""
+        vectors = self.embed_descriptions([text for group in groups for text in group])
+        starts = np.cumsum([0, *map(len, groups)])[:-1]
+        return np.maximum.reduceat(similarities(embeddings, vectors) * self.logit_scale, starts, axis=1)
 
 
 class _Int8Siglip:

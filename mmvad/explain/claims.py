@@ -8,7 +8,6 @@ import numpy as np
 import yaml
 from scipy.special import softmax
 
-from mmvad.encoders.graphs import similarities
 from mmvad.encoders.vision import VisionEncoder
 from mmvad.texts import prompt
 
@@ -71,10 +70,7 @@ class Claims:
         return [claim for claim in claims if is_steady or "CCTV" not in claim.text]
 
     def _shares(self, facet: Facet, embeddings: np.ndarray) -> dict[str, float]:
-        texts = tuple(text for matched in facet.values() for text in matched)
-        logits = similarities(embeddings, self._vision.embed_descriptions(texts)) * self._vision.logit_scale
-        starts = np.cumsum([0, *map(len, facet.values())])[:-1]
-        best = np.maximum.reduceat(logits, starts, axis=1)
+        best = self._vision.best_logits(embeddings, list(facet.values()))
         return dict(zip(facet, softmax(best * _SHARPNESS, axis=1).mean(axis=0).tolist(), strict=True))
 
 

@@ -7,7 +7,6 @@ import numpy as np
 import yaml
 from scipy.special import expit, softmax
 
-from mmvad.encoders.graphs import similarities
 from mmvad.encoders.vision import VisionEncoder
 from mmvad.features import Departure
 from mmvad.media.picture import Box, crop
@@ -120,10 +119,9 @@ def name_thing(image: np.ndarray, box: Box, vision: VisionEncoder, more: tuple[s
     left, top, right, bottom = np.clip(
         [x - reach / width, y - reach / height, x + reach / width, y + reach / height], 0, 1
     )
-    texts = [f"cctv footage of {text}" for matched in things.values() for text in matched]
+    groups = [[f"cctv footage of {text}" for text in matched] for matched in things.values()]
     embedding = vision.embed_images([crop(image, (left, top, right, bottom))])
-    logits = similarities(embedding, vision.embed_descriptions(texts))[0] * vision.logit_scale
-    shares = softmax(np.maximum.reduceat(logits, np.cumsum([0, *map(len, things.values())])[:-1]))
+    shares = softmax(vision.best_logits(embedding, groups)[0])
     return list(things)[int(shares.argmax())] if shares.max() >= _SURE_OF_THING else SOMETHING
 
 

@@ -87,13 +87,25 @@ def gather_cues(features: Features, matcher: Matcher, hearing: Hearing) -> Cues:
 
 def _rise(margins: np.ndarray, whole: np.ndarray) -> np.ndarray:
     """How far each margin stands above its level earlier in the same scene: some roads always look like a crash."""
-    directions = whole.astype(np.float32)
-    total, weights = margins * 0.1, np.full(len(whole), 0.1)
-    for gap in range(1, min(_BASELINE_S + 1, len(whole))):
-        likeness = np.clip(np.einsum("sd,sd->s", directions[gap:], directions[:-gap]) - 0.7, 0, 0.1)
-        total[:, gap:] += likeness * margins[:, :-gap]
+    return margins - within_scene(margins, whole.astype(np.float32), _BASELINE_S, full_weight=0.1, causal=True)
+
+
+def within_scene(
+    values: np.ndarray, directions: np.ndarray, reach_s: int, full_weight: float, causal: bool
+) -> np.ndarray:
+    """Averages each second (the last axis) with the nearby seconds that look like it.
+
+    A neighbour counts by its cosine above 0.7, up to `full_weight`, which is the second's own weight.
+    """
+    total, weights = values * full_weight, np.full(len(directions), full_weight)
+    for gap in range(1, min(reach_s + 1, len(directions))):
+        likeness = np.clip(np.einsum("sd,sd->s", directions[gap:], directions[:-gap]) - 0.7, 0, full_weight)
+        total[..., gap:] += likeness * values[..., :-gap]
         weights[gap:] += likeness
-    return margins - total / weights
+        if not causal:
+            total[..., :-gap] += likeness * values[..., gap:]
+            weights[:-gap] += likeness
+    return total / weights
 
 
 def _lingering(values: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ from mmvad.scoring.calibration import (
     likeness_to_previous,
     variety_of,
 )
-from mmvad.scoring.cues import CUES, ZERO_SHOT_WEIGHTS, Cues, gather_cues
+from mmvad.scoring.cues import CUES, ZERO_SHOT_WEIGHTS, Cues, gather_cues, within_scene
 from mmvad.scoring.descriptions import Matcher
 from mmvad.scoring.head import Head
 from mmvad.scoring.hearing import HEARD, Hearing, hear
@@ -112,9 +112,10 @@ class Scorer:
 
     def _contexts(self, features: Features, causal: bool) -> tuple[np.ndarray, np.ndarray]:
         """The context of each label and second, and the scores that contexts raise by themselves."""
-        labels = self.policy.labels
+        labels, directions = self.policy.labels, unit(features.whole)
         over_everyday, over_labels = (
-            _within_scene(lead, features.whole, causal) for lead in self.matcher.context_leads(features.views)
+            within_scene(lead, directions, _CONTEXT_REACH_S, full_weight=0.2, causal=causal)
+            for lead in self.matcher.context_leads(features.views)
         )
         found = np.full((len(labels), len(features)), NO_CONTEXT)
         best_lead, raised = np.zeros(found.shape), np.zeros(found.shape)
@@ -148,17 +149,3 @@ def _for_review(strength: np.ndarray) -> np.ndarray:
     """Evidence that a person should check but that cannot flag alone. Strength 0 to 1 spans the review band."""
     band = REVIEW_SCORE + (FLAG_SCORE - 0.01 - REVIEW_SCORE) * np.minimum(strength, 1)
     return np.where(strength >= 0, band, 0)
-
-
-def _within_scene(values: np.ndarray, whole: np.ndarray, causal: bool) -> np.ndarray:
-    """Averages each second (the last axis) with the nearby seconds that look like it."""
-    directions = unit(whole)
-    total, weights = values * 0.2, np.full(len(whole), 0.2)
-    for gap in range(1, min(_CONTEXT_REACH_S + 1, len(whole))):
-        likeness = np.clip((directions[gap:] * directions[:-gap]).sum(axis=1) - 0.7, 0, 0.2)
-        total[..., gap:] += likeness * values[..., :-gap]
-        weights[gap:] += likeness
-        if not causal:
-            total[..., :-gap] += likeness * values[..., gap:]
-            weights[:-gap] += likeness
-    return total / weights
