@@ -1,6 +1,7 @@
 """What to look for: labels, their descriptions, and what a context such as sport does to them."""
 
 import hashlib
+import json
 import os
 from collections.abc import Iterable
 from functools import cache
@@ -9,6 +10,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
 from mmvad.errors import UsageError
+from mmvad.label_lists import plain_list, split_labels
 from mmvad.texts import prompt, read_user_text
 from mmvad.typed_yaml import Editable, Keyword, many, parse_yaml
 
@@ -21,6 +23,10 @@ Texts = Annotated[tuple[Text, ...], BeforeValidator(many)]
 
 def _split_names(value: Any) -> Any:
     return many(value.replace(";", ",").split(",") if isinstance(value, str) else value)
+
+
+def _listed(value: Any) -> Any:
+    return many(split_labels(value) if isinstance(value, str) else value)
 
 
 Names = Annotated[tuple[Text, ...], BeforeValidator(_split_names)]
@@ -41,7 +47,11 @@ class Label(Editable):
     @model_validator(mode="before")
     @classmethod
     def _from_bare_name(cls, value: Any) -> Any:
-        return {"name": value} if isinstance(value, str) else value
+        """The bare name of a default label stands for that label, descriptions and all."""
+        if not isinstance(value, str):
+            return value
+        shipped = (label.model_dump() for label in Policy.default().labels if label.key == value.strip().casefold())
+        return next(shipped, {"name": value})
 
     @property
     def key(self) -> str:
@@ -69,7 +79,7 @@ class Context(Editable):
 class Policy(Editable):
     version: int = Field(default=1, ge=1, le=1)
     sensitivity: float = Field(default=0.5, ge=0, le=1)
-    labels: Annotated[tuple[Label, ...], BeforeValidator(many)] = Field(min_length=1, max_length=MAX_LABELS)
+    labels: Annotated[tuple[Label, ...], BeforeValidator(_listed)] = Field(min_length=1, max_length=MAX_LABELS)
     contexts: Annotated[tuple[Context, ...], BeforeValidator(many)] = ()
 
     @model_validator(mode="before")
@@ -95,7 +105,8 @@ class Policy(Editable):
 
     @classmethod
     def from_yaml(cls, text: str, source: str = "The policy") -> Self:
-        return parse_yaml(cls, text, source)
+        labels = plain_list(text, source)
+        return parse_yaml(cls, text if labels is None else json.dumps(labels, ensure_ascii=False), source)
 
     def with_labels(self, texts: Iterable[str] | str) -> "Policy":
         """This policy plus a label for each text that it does not already name."""

@@ -14,7 +14,7 @@ Place = tuple[str | int, ...]
 
 _MAX_VALUES = 100_000
 # A first line of plain words above the fields.
-_TITLE = re.compile(r"\A\w[^:\n]*(?=\n\s*(#.*\n\s*)*\w+:)")
+_TITLE = re.compile(r"\A\w[^:\n]*(?=\n\s*(#.*\n\s*)*(\w+:|- ))")
 
 Keyword = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 

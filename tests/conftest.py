@@ -4,9 +4,13 @@ import sys
 from pathlib import Path
 
 import pytest
+from hypothesis import settings
 
 import mmvad
 from tests import footage
+
+settings.register_profile("seeded", derandomize=True, max_examples=150, deadline=None)
+settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
@@ -55,8 +59,8 @@ def data():
 
 @pytest.fixture(scope="session")
 def cli():
-    def run(*arguments, **settings):
+    def run(*arguments, **more):
         command = [sys.executable, "-m", "mmvad", *map(str, arguments)]
-        return subprocess.run(command, capture_output=True, text=True, timeout=600, **settings)
+        return subprocess.run(command, capture_output=True, text=True, timeout=600, **more)
 
     return run

@@ -3,11 +3,12 @@
 import contextlib
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from mmvad import Policy
 from mmvad.errors import UsageError
+from mmvad.label_lists import split_labels
 from mmvad.learning.datasets import read_examples
 from mmvad.texts import bank
 
@@ -23,7 +24,6 @@ labels:
   - no
 """
 TABLE = "path,label,spans_s,group\na/caf\u00e9 1.mp4,fight,1.5-3;7-9,north\nb/2.mp4,normal,,south\n"
-quickly = settings(derandomize=True, max_examples=150, deadline=None)
 
 
 def test_the_default_policy_has_the_twelve_labels_and_a_broad_bank():
@@ -123,7 +123,6 @@ def damaged(text):
     )
 
 
-@quickly
 @given(damaged(POLICY))
 def test_a_damaged_policy_loads_whole_or_is_refused(text):
     with contextlib.suppress(UsageError):
@@ -131,9 +130,47 @@ def test_a_damaged_policy_loads_whole_or_is_refused(text):
         assert Policy.from_yaml(policy.to_yaml()) == policy
 
 
-@quickly
 @given(damaged(TABLE))
 def test_a_damaged_table_loads_sound_spans_or_is_refused(tmp_path_factory, text):
     (path := tmp_path_factory.getbasetemp() / "damaged.csv").write_text(text, "utf-8")
     with contextlib.suppress(UsageError):
         assert all(0 <= start < end for one in read_examples(path, Policy.default()) for start, end in one.spans)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Fight\r\n\r\na dog\r\n",
+        "Labels for January\nLabel\nfight\n\na dog,\n",
+        "# January\nfight; a dog",
+        '"fight", "a dog"',
+        '"label"\n"fight"\n""\n"a dog"\n',
+        "```text\nLabels\n======\nfight\na dog\n```",
+        "labels: fight, a dog",
+        "Our labels\n\n- FIGHT\n- a dog\n",
+    ],
+)
+def test_a_list_of_labels_as_people_write_it(text):
+    fight, dog = Policy.from_yaml(text).labels
+    assert (fight, dog.name) == (Policy.default().labels[0], "a dog")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("January\n\nfight\nfire\n", "line 1.*title"), ("name,severity\nfight,high\n", "line 1.*one label on each line")],
+)
+def test_an_ambiguous_list_is_refused(text, message):
+    with pytest.raises(UsageError, match=message):
+        Policy.from_yaml(text)
+
+
+def test_commas_separate_typed_labels_only_where_nothing_else_does():
+    assert split_labels("a dog, a cat,") == split_labels("a dog\r\n\ta cat") == ["a dog", "a cat"]
+    assert split_labels("a masked person, running;") == ["a masked person, running"]
+
+
+@given(damaged("Labels\nfight\na dog\n"))
+def test_a_damaged_list_loads_whole_or_is_refused(text):
+    with contextlib.suppress(UsageError):
+        policy = Policy.from_yaml(text)
+        assert Policy.from_yaml(policy.to_yaml()) == policy

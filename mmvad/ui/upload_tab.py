@@ -1,6 +1,5 @@
 """Upload clips, and follow their analysis."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 import gradio as gr
 
 from mmvad import Library
+from mmvad.label_lists import split_labels
 from mmvad.ui.review import Changes, Review
 from mmvad.ui.views import clickable, note, on, render, shown
 
@@ -33,7 +33,7 @@ class UploadTab:
         self._library = library
         self.batch = gr.State(Batch())
         self._labels = gr.Textbox(
-            label="Also look for", placeholder="a person climbing a fence; a dog", max_lines=1, elem_id="mv-labels"
+            label="Also look for", placeholder="a person climbing a fence; a dog", max_lines=4, elem_id="mv-labels"
         )
         self._files = gr.File(
             file_count="multiple",
@@ -78,7 +78,7 @@ class UploadTab:
     def _analyse(
         self, paths: list[str], labels: str, batch: Batch, bar: gr.Progress = gr.Progress()
     ) -> Iterator[Changes]:
-        typed = [label for label in re.split(r"[;\n]", labels or "") if label.strip()]
+        typed = split_labels(labels or "")
         done = 0
 
         def progress(stage: str, share: float | None) -> None:
