@@ -13,11 +13,9 @@ import cv2
 import numpy as np
 
 from benchmarks import data
-from benchmarks.fusion_head import held_out_analyzer
-from mmvad.encoders.models import Models
+from benchmarks.fusion_head import held_out_analyzers
 from mmvad.learning.examples import Example, fold_of
 from mmvad.media.picture import mark, resize
-from mmvad.options import Options
 from mmvad.report import Event, clock_range
 from mmvad.scan import Scan
 
@@ -48,11 +46,7 @@ def card(name: str, event: Event, scan: Scan) -> np.ndarray:
 
 def main(folder: Path, out: Path, half: str) -> None:
     out.mkdir(parents=True, exist_ok=True)
-    analyzers = [held_out_analyzer(fold) for fold in range(data.FOLDS)]
-    shared = Models(Options())
-    for analyzer in analyzers:
-        for name in ("vision", "speech", "sentences", "captioner", "language"):
-            setattr(analyzer.models, name, getattr(shared, name))
+    analyzers = held_out_analyzers()
     cards = []
     with (out / "reports.jsonl").open("w") as reports:
         for example in chosen_examples(folder, half == "unread"):

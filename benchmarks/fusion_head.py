@@ -6,6 +6,7 @@ python -m benchmarks.fusion_head DATA [ship] [measure] [ablate]
 import sys
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from benchmarks import data
 from benchmarks.sound_head import fold_head as sound_fold_head
@@ -38,11 +39,15 @@ def fold_head(fold: int) -> Path:
     return cache_folder() / f"fusion-head-without-fold-{fold}.safetensors"
 
 
-def held_out_analyzer(fold: int, **options: object) -> Analyzer:
-    """Neither of its heads saw this fold."""
-    analyzer = Analyzer(**{"head": fold_head(fold), **options})  # type: ignore[arg-type]
-    analyzer.models.sound = WhisperSounds(analyzer.models.sound.checkpoint, sound_fold_head(fold))
-    return analyzer
+def held_out_analyzers(**options: Any) -> list[Analyzer]:
+    """For each fold, an analyzer whose heads never saw it. They share the pretrained models."""
+    shared, analyzers = Analyzer(**options), []
+    for fold in range(data.FOLDS):
+        analyzers.append(analyzer := Analyzer(**{"head": fold_head(fold), **options}))
+        analyzer.models.sound = WhisperSounds(shared.models.sound.checkpoint, sound_fold_head(fold))
+        for name in ("vision", "speech", "sentences", *(("captioner", "language") if shared.options.explain else ())):
+            setattr(analyzer.models, name, getattr(shared.models, name))
+    return analyzers
 
 
 class Study:
@@ -61,8 +66,9 @@ class Study:
 
     def outcomes(self, heads: list[Head | None], labelled: Labelled | None = None) -> list[Outcome]:
         outcomes = []
-        for fold, head in enumerate(heads):
-            analyzer = held_out_analyzer(fold, head="none", explain=False)
+        for fold, (analyzer, head) in enumerate(
+            zip(held_out_analyzers(head="none", explain=False), heads, strict=True)
+        ):
             analyzer.head = head
             chosen = [pair for pair, own in zip(labelled or self.labelled, self.folds, strict=True) if own == fold]
             outcomes += outcomes_of(chosen, analyzer)

@@ -1,6 +1,7 @@
-"""Longer, larger and altered videos, made from the development data."""
+"""Longer and larger videos, made from the development data."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
@@ -45,26 +46,22 @@ def write(
     return path
 
 
-def repeated(source: Path, path: Path, times: int) -> Path:
-    """The file's picture several times over, without encoding it again."""
+def repeated(source: Path, path: Path, times: int, sound_tracks: int = 1) -> Path:
+    """The file several times over, without encoding it again."""
     if not path.exists():
         with av.open(str(source)) as container, av.open(str(path), "w") as out:
-            video = container.streams.video[0]
-            stream = out.add_stream_from_template(video)
+            originals = [container.streams.video[0], *container.streams.audio[:1] * sound_tracks]
+            copies = [(one.index, out.add_stream_from_template(one)) for one in originals]
+            length_s = Fraction(container.duration or 0, av.time_base)
             for turn in range(times):
                 container.seek(0)
-                for packet in container.demux(video):
-                    if packet.dts is not None and packet.pts is not None:
-                        packet.pts += turn * (video.duration or 0)
-                        packet.dts += turn * (video.duration or 0)
-                        packet.stream = stream
-                        out.mux(packet)
+                for packet in container.demux():
+                    if packet.dts is None or packet.pts is None or (packet.pts < 0 and turn):
+                        continue
+                    shift = round(turn * length_s / packet.time_base)
+                    for stream in (stream for index, stream in copies if index == packet.stream.index):
+                        copy = av.Packet(bytes(packet))
+                        copy.pts, copy.dts, copy.time_base = packet.pts + shift, packet.dts + shift, packet.time_base
+                        copy.duration, copy.is_keyframe, copy.stream = packet.duration, packet.is_keyframe, stream
+                        out.mux(copy)
     return path
-
-
-def altered(source: Path | str, path: Path, change: Callable[[np.ndarray], np.ndarray], quality: int = 23) -> Path:
-    """With the source's own frame times, and no sound."""
-    path.unlink(missing_ok=True)
-    with av.open(str(source)) as container:
-        frames = (change(frame.to_ndarray(format="rgb24")) for frame in container.decode(video=0))
-        return write(path, frames, "ultrafast", quality, container.streams.video[0].guessed_rate)

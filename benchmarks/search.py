@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import data
-from benchmarks.fusion_head import held_out_analyzer
+from benchmarks.fusion_head import held_out_analyzers
 from mmvad import Analyzer, Library
 from mmvad.encoders.graphs import unit
 from mmvad.learning.examples import Example, fold_of
@@ -44,12 +44,11 @@ _MILLION = 1_000_000
 
 
 def build(folder: Path, data_folder: Path) -> tuple[Library, list[Example]]:
-    library, analyzers = Library(folder), [held_out_analyzer(fold, explain=False) for fold in range(data.FOLDS)]
+    library, analyzers = Library(folder), held_out_analyzers(explain=False)
     labelled = data.encoded(data.examples(data_folder, "uploads"), Analyzer())
     with library._store.writing() as db:
         for example, features in labelled:
             analyzer = analyzers[fold_of(example.group, data.FOLDS)]
-            analyzer.models.vision = library.analyzer.models.vision
             judgement = analyzer.judge(example.path, Scan(features, _BLANK))
             records.write(db, records.record_of(records.File(example.path, "", example.path), judgement, analyzer))
     return library, [example for example, _ in labelled]

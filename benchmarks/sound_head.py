@@ -1,6 +1,8 @@
-"""Train the shipped sound-event head, and measure it on held-out sources.
+"""Measure the sound-event head on held-out sources and, with `ship`, train the shipped one.
 
-python -m benchmarks.sound_head DATA
+    python -m benchmarks.sound_head DATA [ship]
+
+Libraries store projected embeddings, so the shipped projection is kept. It is fitted only when the file is absent.
 """
 
 import csv
@@ -10,15 +12,16 @@ from pathlib import Path
 
 import numpy as np
 from rich.progress import track
+from safetensors.numpy import load_file
 from sklearn.metrics import roc_auc_score
 
+from benchmarks import sound_training
 from benchmarks.data import FOLDS
+from benchmarks.sound_training import NAMES, Recording
 from mmvad.encoders.cache import cache_folder
 from mmvad.encoders.hub import fetch
 from mmvad.encoders.sound import SOUND_HEAD, WhisperSounds, by_second, is_audible
-from mmvad.learning import sound_events
 from mmvad.learning.examples import fold_of
-from mmvad.learning.sound_events import NAMES, Recording
 from mmvad.media.process import read_media
 from mmvad.media.tracks import SAMPLE_RATE, SOUND_CHUNK_S, Sound
 from mmvad.options import Options
@@ -105,31 +108,34 @@ def report(sources: list[Source], peaks: np.ndarray) -> None:
         print(f"{kind}: {(alarmed & (kinds == kind)).sum()} of {(kinds == kind).sum()} raise an event")
 
 
-def main(data: Path) -> None:
+def main(data: Path, ship: bool) -> None:
     checkpoint = fetch(Options().sound_model)
     encoder = WhisperSounds(checkpoint, head=None)
     sources = read_sources(data)
     usable = [source for source in sources if source.may_train]
     recordings = [source.recording for source in usable for _ in range(mixture_count(source))]
-    recordings += sound_events.synthetic_sounds(150, FOLDS, seed=0)
+    recordings += sound_training.synthetic_sounds(150, FOLDS, seed=0)
     harmless = [
         source.recording
         for source in usable
         if not source.recording.name and source.kind not in ("thunderstorm", "thunder", "fireworks")
     ]
-    seconds = sound_events.mixtures(track(recordings, "Mixing"), harmless, encoder, seed=0)
-    projection = sound_events.fit_projection(seconds)
+    seconds = sound_training.mixtures(track(recordings, "Mixing"), harmless, encoder, seed=0)
+    projection = load_file(SOUND_HEAD) if SOUND_HEAD.exists() else sound_training.fit_projection(seconds)
     random = np.random.default_rng(1)
     bursts = [
-        sound_events.as_burst(source.recording, random) for source in usable for _ in range(_BURSTS.get(source.kind, 0))
+        sound_training.as_burst(source.recording, random)
+        for source in usable
+        for _ in range(_BURSTS.get(source.kind, 0))
     ]
-    seconds = seconds + sound_events.mixtures(bursts, harmless, encoder, seed=1)
+    seconds = seconds + sound_training.mixtures(bursts, harmless, encoder, seed=1)
     embeddings = (seconds.statistics - projection["mean"]) @ projection["projection"].astype(np.float32)
 
-    for left_out, path in [*((fold, fold_head(fold)) for fold in range(FOLDS)), (None, SOUND_HEAD)]:
+    heads = {fold: fold_head(fold) for fold in range(FOLDS)}
+    for left_out, path in (heads | ({None: SOUND_HEAD} if ship else {})).items():
         used = seconds.folds != left_out
-        classifier = sound_events.fit_classifier(embeddings[used], seconds.targets[used], seed=0)
-        path.write_bytes(sound_events.head_bytes(projection | classifier, encoder))
+        classifier = sound_training.fit_classifier(embeddings[used], seconds.targets[used], seed=0)
+        path.write_bytes(sound_training.head_bytes(projection | classifier, encoder))
 
     held_out = [WhisperSounds(checkpoint, fold_head(fold)) for fold in range(FOLDS)]
     report(
@@ -138,4 +144,4 @@ def main(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), "ship" in sys.argv[2:])

@@ -21,6 +21,7 @@ from mmvad.report import Answer, Report
 from mmvad.scan import Scan, Scanner
 from mmvad.scene.scene import Scene
 from mmvad.scoring.head import choose_head
+from mmvad.scoring.queries import checked
 from mmvad.scoring.scorer import Scorer
 
 # Called with a stage's name and its share done, where that is known. Raise from it to cancel.
@@ -65,6 +66,7 @@ class Analyzer:
 
     def ask(self, source: PathLike, question: str, progress: Progress = no_progress) -> Answer:
         """Raises MediaError or ModelError, since there is no report to carry the error."""
+        question = checked(question, "question")  # Before the scan, which can take minutes.
         return answer(question, self.judge(os.fspath(source), self.scan(source, progress=progress)))
 
     def prepare(self) -> None:

@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Callable
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -47,6 +48,7 @@ class Judgement:
         self.grounder = Grounder(scan.features, self.scores, scorer.matcher, scorer.models)
         self._options = options
         self._windows: dict[Candidate, Window] = {}
+        self._generators: dict[str, str] = {}
         why_not = "turned off" if not options.explain else "not yet run" if self.explainable else "no event needs it"
         self._stages = {
             **scan.features.stages,
@@ -74,6 +76,21 @@ class Judgement:
                 self.explainable, self.scan, self.grounder, self.scorer.matcher, models, on_step
             )
         self._stages |= stages
+        if self._windows:
+            self._generators = {"captioner": models.captioner.name, "llm": models.language.name}
+
+    def recall(self, earlier: Report) -> None:
+        """In place of `explain`: takes over what the models said of the same events in an earlier report."""
+        for candidate, event in product(self.explainable, earlier.events):
+            is_same = event.label == self.scores.policy.labels[candidate.row].name
+            if is_same and event.start_s < candidate.stop and event.end_s > candidate.start:
+                captions = {one.text: int(one.time_s) for one in event.evidence if one.kind == "caption"}
+                if captions or event.llm_score is not None:
+                    seconds = [candidate.start, *captions.values()]
+                    self._windows[candidate] = Window(seconds, [], captions, score=event.llm_score)
+        if self._windows:
+            self._stages |= {name: earlier.stages[name] for name in ("captions", "llm")}
+            self._generators = {name: earlier.models[name] for name in ("captioner", "llm")}
 
     def report(self) -> Report:
         features, policy = self.scan.features, self.scorer.policy
@@ -131,6 +148,4 @@ class Judgement:
             names["speech"] = self._options.speech_model
         if features.transcript:
             names["sentences"] = self._options.sentence_model
-        if self._windows:
-            names |= {"captioner": models.captioner.name, "llm": models.language.name}
-        return names
+        return names | self._generators

@@ -30,7 +30,8 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Scan:
     features: Features
-    frames: Frames
+    frames: Frames = ()
+    """Without them, the features can be judged but not captioned."""
     pulse: np.ndarray | None = None
 
     def image_at(self, time_s: float) -> np.ndarray:

@@ -10,6 +10,7 @@ from pathlib import Path
 from mmvad.errors import UsageError
 
 _PROMPTS = files("mmvad.prompts")
+_MOST_BYTES = 200_000_000
 
 
 @cache
@@ -32,6 +33,8 @@ def read_user_text(path: str | os.PathLike[str]) -> str:
     from charset_normalizer import from_bytes
 
     try:
+        if Path(path).stat().st_size > _MOST_BYTES:
+            raise UsageError(f"{path} is too large for a text file (over {_MOST_BYTES // 10**6} MB); check the path.")
         match = from_bytes(Path(path).read_bytes(), cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"]).best()
     except OSError as error:
         raise UsageError(f"Cannot read {path} ({error.strerror}); check the path.") from None

@@ -146,7 +146,9 @@ details:
       there is snow on the ground: [a road covered in snow]
       "-road": [a straight road, a highway, a street, a tunnel, a car park, a close-up of a car]
 
+# A claim under `needs_steady_camera` is dropped where the camera moves.
 footage:
-  the footage is from a CCTV camera: [cctv footage, security camera footage from above, traffic camera footage]
+  &cctv the footage is from a CCTV camera: [cctv footage, security camera footage from above, traffic camera footage]
   the footage is from a dashboard camera: [dashcam footage through a windscreen]
   "-other": [a handheld phone video, a scene from a film, a television broadcast, a stock video, aerial drone footage, a close-up photo]
+needs_steady_camera: [*cctv]

@@ -1,5 +1,6 @@
 """The command line. Exit status: 0 when all went well, 1 when an input failed, 2 for wrong usage."""
 
+import errno
 import importlib
 import os
 import sys
@@ -22,7 +23,12 @@ def main(arguments: list[str] | None = None) -> int:
         return 2 if isinstance(error, UsageError) else 1
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.ENOSPC):
+            raise
+        if error.errno == errno.ENOSPC:
+            console.note("mmvad: The disk is full, so the output is incomplete; free some space and run again.", "red")
+        # Or Python would try to write the rest again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     return int(status or 0)

@@ -1,26 +1,40 @@
 """Every command's arguments. Nothing heavy is imported here, so that `--help` is instant."""
 
 import argparse
+import os
+import re
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
+from typing import Any
 
 from mmvad import __version__
 
 VERDICTS = ("flag", "review", "clear", "error")
+_HIDDEN = "\0"
 
 
 def parse(arguments: list[str]) -> Namespace:
     parser = build_parser()
-    args, rest = parser.parse_known_args(arguments)
-    # argparse leaves over the paths that follow an option or start with a dash.
-    strays = [one for one in rest if not hasattr(args, "paths") or (one.startswith("-") and not Path(one).exists())]
-    if strays:
-        parser.error(f"unrecognized arguments: {' '.join(strays)}")
+    # argparse takes a leading dash for an option, unless it is hidden.
+    args, rest = parser.parse_known_args([_HIDDEN + one if _is_dashed_path(one) else one for one in arguments])
+    # It also leaves over the paths that follow an option.
+    if strays := [one for one in rest if one.startswith("-") or not hasattr(args, "paths")]:
+        parser.error(f"unrecognized arguments: {' '.join(map(_shown, strays))}")
     if hasattr(args, "paths"):
-        args.paths = sorted(args.paths + rest, key=arguments.index) if rest else args.paths
+        args.paths += rest
         if not args.paths and not args.paths_optional:
             parser.error(f"{args.command} needs at least one PATH")
-    return args
+    return Namespace(**{name: _shown(value) for name, value in vars(args).items()})
+
+
+def _is_dashed_path(argument: str) -> bool:
+    is_option = re.fullmatch(r"--[a-z0-9-]*|-[hk]", argument)
+    return argument.startswith("-") and not is_option and os.path.exists(argument)  # noqa: PTH110
+
+
+def _shown(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_shown, value))
+    return value.removeprefix(_HIDDEN) if isinstance(value, str) else value
 
 
 def build_parser() -> ArgumentParser:

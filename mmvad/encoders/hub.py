@@ -72,7 +72,10 @@ def _download(name: str) -> list[Path]:
     try:
         if HF_HUB_OFFLINE:
             return sorted(Path(hub.snapshot_download(name, local_files_only=True)).glob("*.*"))
-        listed = [file for file in hub.list_repo_files(name) if "/" not in file]
+        # Unlike `list_repo_files`, this fails at once where there is no network.
+        listed = [
+            file.rfilename for file in hub.model_info(name, timeout=30).siblings or () if "/" not in file.rfilename
+        ]
         weights = "*.safetensors" if any(file.endswith(".safetensors") for file in listed) else "*.bin"
         wanted = [file for file in listed if any(fnmatch(file, pattern) for pattern in (*_SETTINGS, weights))]
         if missing := [file for file in wanted if not isinstance(hub.try_to_load_from_cache(name, file), str)]:

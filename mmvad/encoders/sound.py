@@ -10,6 +10,7 @@ from typing import Protocol
 
 import numpy as np
 from safetensors import safe_open
+from scipy.special import expit
 
 from mmvad.encoders.cache import digest
 from mmvad.encoders.graphs import Graph, converted, similarities, unit
@@ -85,7 +86,7 @@ class WhisperSounds:
             return {}
         hidden = np.maximum(similarities(embeddings, self._head["hidden"].T) + self._head["hidden_bias"], 0)
         logits = hidden @ self._head["output"] + self._head["output_bias"]
-        probabilities = (np.tanh(logits / 2) + 1) / 2 * embeddings.any(axis=1, keepdims=True)
+        probabilities = expit(logits) * embeddings.any(axis=1, keepdims=True)
         return {name: column for name, column in zip(self._names, probabilities.T, strict=True) if name in wanted}
 
     def _convert(self, folder: Path) -> None:

@@ -1,5 +1,6 @@
 """Written sentences that compete against an event's frames."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -42,9 +43,8 @@ class Claims:
         if not facet:
             return None
         general, *specific = facet
-        shares = self._shares({name: facet[name] for name in specific}, views)
-        overall = self._shares(facet, views)
-        best = _winner(shares, _SURER)
+        logits = self._vision.best_logits(views, list(facet.values()))
+        overall, best = _as_shares(facet, logits), _winner(_as_shares(specific, logits[:, 1:]), _SURER)
         return best if best and overall[best.text] > overall[general] * 0.7 else Claim(general, overall[general])
 
     def setting(self, wholes: np.ndarray, label: str = "") -> list[Claim]:
@@ -67,11 +67,14 @@ class Claims:
     def details(self, label: str, wholes: np.ndarray, is_steady: bool) -> list[Claim]:
         facets = [one["claims"] for one in _bank()["details"] if label in one["labels"]] + [_bank()["footage"]]
         claims = [claim for facet in facets if (claim := _winner(self._shares(facet, wholes), _SURE_OF_DETAIL))]
-        return [claim for claim in claims if is_steady or "CCTV" not in claim.text]
+        return [claim for claim in claims if is_steady or claim.text not in _bank()["needs_steady_camera"]]
 
     def _shares(self, facet: Facet, embeddings: np.ndarray) -> dict[str, float]:
-        best = self._vision.best_logits(embeddings, list(facet.values()))
-        return dict(zip(facet, softmax(best * _SHARPNESS, axis=1).mean(axis=0).tolist(), strict=True))
+        return _as_shares(facet, self._vision.best_logits(embeddings, list(facet.values())))
+
+
+def _as_shares(names: Iterable[str], logits: np.ndarray) -> dict[str, float]:
+    return dict(zip(names, softmax(logits * _SHARPNESS, axis=1).mean(axis=0).tolist(), strict=True))
 
 
 def _winner(shares: dict[str, float], sure: float) -> Claim | None:

@@ -268,7 +268,7 @@ class Grounder:
             return
         rival, _ = self._matcher.best_rival(candidate.row, self._features.views[seconds])
         if not names_weapon(rival):
-            text = sentences_of(without_framing(rival))[0]
+            text = sentences_of(f"{without_framing(rival)}.")[0]
             time_s = float(self._features.frame_time_s[seconds[0]])
             account.say(f"it could also be just {text}", Evidence(kind="alternative", text=text, time_s=time_s))
 

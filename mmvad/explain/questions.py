@@ -12,7 +12,7 @@ from mmvad.explain.wording import capitalised, claims_unknowable, makes_light, n
 from mmvad.policy import Label
 from mmvad.report import Answer, Event, Evidence, Span, clock, clock_range
 from mmvad.scoring.calibration import FLAG_SCORE, REVIEW_SCORE
-from mmvad.scoring.queries import checked, label_mentioned, label_named, subject_of
+from mmvad.scoring.queries import label_mentioned, label_named, subject_of
 from mmvad.scoring.scorer import Scorer
 from mmvad.texts import prompt
 
@@ -51,7 +51,6 @@ _UNLIKELY = 0.2
 
 
 def answer(question: str, judgement: "Judgement") -> Answer:
-    question = checked(question, "question")
     text, evidence, answered = _Inquiry(question, judgement).reply()
     if gaps := judgement.scan.features.gaps:
         text += f" Part of the file was not examined: {gaps[0].reason}."

@@ -16,20 +16,13 @@ _STANDS_OUT = 2.5
 
 
 def summarise(events: list[Event], features: Features, matcher: Matcher) -> str:
+    nothing = "None of the policy's labels was found"
+    if features.gaps:
+        first = _of_events(events) if events else f"{nothing} in the part that was examined."
+        return f"{first} {_of_gaps(features.gaps)}"
     if events:
-        first = _of_events(events)
-    elif features.gaps:
-        first = "None of the policy's labels was found in the part that was examined."
-    else:
-        first = "None of the policy's labels was found."
-    second = (
-        _of_gaps(features.gaps)
-        if features.gaps
-        else ""
-        if events
-        else describe_scene(features, np.flatnonzero(features.seen), matcher)
-    )
-    return f"{first} {second}".strip()
+        return _of_events(events)
+    return f"{nothing}. {describe_scene(features, np.flatnonzero(features.seen), matcher)}".strip()
 
 
 def _of_events(events: list[Event]) -> str:

@@ -33,7 +33,9 @@ _PEOPLE = (
     (re.compile(r"\b(male|female)\b", re.I), ""),
     (re.compile(r"\b(his|her)\b", re.I), "their"),
     (re.compile(r"\ba person and a person\b", re.I), "two people"),
-    (re.compile(r"\ban(\s+)(?=person)", re.I), r"a\1"),
+    # A dropped word leaves two spaces, and perhaps the wrong article.
+    (re.compile(r"\ban\s\s+(?=[^aeiou\s])", re.I), "a "),
+    (re.compile(r"\ba\s\s+(?=[aeiou])", re.I), "an "),
 )
 _LEAD_IN = re.compile(
     r"^(in (this|the) \w+,? )?(we (can )?see |there (is|are) |(this|the) (image|picture|video|frame|scene) "

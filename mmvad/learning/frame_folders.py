@@ -15,7 +15,7 @@ from mmvad.learning.examples import Example
 from mmvad.media.container import find_media
 from mmvad.media.decoder import Finished
 from mmvad.media.process import read_media
-from mmvad.scoring.hearing import runs
+from mmvad.scoring.runs import runs
 
 _IMAGES = (".tif", ".tiff", ".jpg", ".jpeg", ".png", ".bmp")
 _VIDEOS = (".avi", ".mp4")

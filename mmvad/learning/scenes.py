@@ -21,7 +21,7 @@ from mmvad.scene.observer import SOMETHING, name_thing, region_around
 from mmvad.scene.scene import Rules, Scene, TopSpeeds
 from mmvad.scoring.calibration import REVIEW_SCORE, Thresholds
 from mmvad.scoring.events import stretches
-from mmvad.scoring.hearing import runs
+from mmvad.scoring.runs import runs
 
 _LEAST_SECONDS = 10
 _MOST_SECONDS = 3000

@@ -49,10 +49,10 @@ class Curriculum:
     def __init__(self, policy: Policy, examples: list[Example], models: Models) -> None:
         self.policy = policy
         self._models = models
-        self._parents = {label.key: label.key for label in policy.labels}
+        self._keys = [label.key for label in policy.labels]
         typed = {text: label.key for label in policy.labels for text in label.descriptions[:2]}
         captions = sorted({example.caption for example in examples if example.caption})[:_MOST_CAPTIONS]
-        self._meanings = [*self._parents, *typed.values(), *captions]
+        self._meanings = [*self._keys, *typed.values(), *captions]
         self._first_caption = len(self._meanings) - len(captions)
         self.labels = (*policy.labels, *(Label(name=text[:500]) for text in (*typed, *captions)))
         self._matcher = Matcher(policy.model_copy(update={"labels": self.labels}), models)
@@ -75,7 +75,7 @@ class Curriculum:
         stands_for = {context.name.casefold(): context.counts_as for context in self.policy.contexts}
         names = [stands_for.get(name) or name for name in example.labels]
         # An incident with a name that the policy lacks might be any of its labels.
-        if any(name.casefold() not in self._parents or self.policy.are_kindred(name, meaning) for name in names):
+        if any(name.casefold() not in self._keys or self.policy.are_kindred(name, meaning) for name in names):
             return 0
         return -_OTHER_LABEL_WEIGHT
 

@@ -21,6 +21,7 @@ from mmvad.scoring.head import WINDOW_S, Head, HeadCard
 from mmvad.scoring.hlnet import HLNet
 
 _LEAST_GROUPS = 2
+_GROUPS_TO_RELEARN = 150
 
 
 @dataclass(frozen=True)
@@ -72,10 +73,10 @@ class Trainer:
 
         head = self.fit(clips)
         card, own_peaks = head.card, peaks[:, :described].max(axis=1)
-        card.described = self._anchors(own_peaks[harmless], card.described, share=1)
+        card.described = self._anchors(own_peaks[harmless], harmless.sum(), card.described, share=1)
         absent = np.array([clip.targets[described:] == -1 for clip in clips])
         # Each typed label adds its own false alarms, so each gets a small share.
-        card.typed = self._anchors(peaks[:, described:][absent], card.typed, share=1 / 3)
+        card.typed = self._anchors(peaks[:, described:][absent], harmless.sum(), card.typed, share=1 / 3)
         return head, own_peaks
 
     def fit(self, clips: list[Clip]) -> Head:
@@ -89,7 +90,9 @@ class Trainer:
         learns_looks = torch.tensor([0, *(groups[key] for key in head.card.labels)]) >= recipe.groups_for_looks
         module.label_looks.weight.register_hook(lambda gradient: gradient * learns_looks[:, None].to(gradient))
 
-        parameters = _parameter_groups(module, recipe)
+        # What serves every label was learned from many sources, so a few new ones must not overturn it.
+        loyalty = max(1, _GROUPS_TO_RELEARN / len({clip.example.group for clip in clips})) if self.start else 1
+        parameters = _parameter_groups(module, recipe, loyalty)
         optimiser = torch.optim.Adam(parameters)
         schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.05, recipe.steps)
         accelerator = Accelerator()
@@ -131,25 +134,30 @@ class Trainer:
             module.state_dict()[name][: len(value)] = torch.tensor(value)
         return Head(card, {}), module
 
-    def _anchors(self, harmless_peaks: np.ndarray, before: Anchors, share: float) -> Anchors:
-        """Few harmless clips say little about rare false alarms, so they move the anchors only part of the way."""
-        rates = np.array([self.recipe.review_rate, self.recipe.flag_rate]) * share
-        trust = np.minimum(len(harmless_peaks) * rates / 4, 1)
-        review, flag = trust * np.quantile(harmless_peaks, 1 - rates) + (1 - trust) * [before.review, before.flag]
-        return Anchors(review=review, flag=max(flag, review + 0.8))
+    def _anchors(self, harmless_peaks: np.ndarray, videos: int, before: Anchors, share: float) -> Anchors:
+        """Few harmless videos say little about rare false alarms, so they move the anchors only part of the way."""
+        rates = np.array([self.recipe.review_rate, self.recipe.flag_rate])
+        review, flag = np.quantile(harmless_peaks, 1 - rates * share)
+        found, trust = Anchors(review=review, flag=flag), np.minimum(videos * rates / 4, 1)
+        review, flag = trust * [found.review, found.flag] + (1 - trust) * [before.review, before.flag]
+        return Anchors(review=review, flag=flag)
 
 
-def _parameter_groups(module: HLNet, recipe: Recipe) -> list[dict[str, Any]]:
+def _parameter_groups(module: HLNet, recipe: Recipe, loyalty: float) -> list[dict[str, Any]]:
     """`pull` is the strength with which each is held at its starting value."""
     rate = recipe.learning_rate
     layers = [module.fuse, module.approximator, module.branches, module.output]
     return [
-        {"params": [module.shared.bias], "lr": rate * 5, "pull": 0},
-        {"params": [module.shared.weight], "lr": rate, "pull": recipe.shared_pull},
-        {"params": [module.heard], "lr": rate / 4, "pull": recipe.shared_pull},
+        {"params": [module.shared.bias], "lr": rate * 5, "pull": recipe.shared_pull * (loyalty - 1)},
+        {"params": [module.shared.weight], "lr": rate, "pull": recipe.shared_pull * loyalty},
+        {"params": [module.heard], "lr": rate / 4, "pull": recipe.shared_pull * loyalty},
         {"params": [module.label_bias.weight], "lr": rate * 3, "pull": recipe.bias_pull},
         {"params": [module.label_looks.weight], "lr": rate * 2, "pull": recipe.looks_pull},
-        {"params": [p for layer in layers for p in layer.parameters()], "lr": rate, "pull": recipe.layer_pull},
+        {
+            "params": [p for layer in layers for p in layer.parameters()],
+            "lr": rate,
+            "pull": recipe.layer_pull * loyalty,
+        },
     ]
 
 

@@ -51,7 +51,7 @@ def outcomes_of(labelled: Iterable[Labelled], analyzer: Analyzer) -> list[Outcom
     return [
         Outcome(example, error_report(example.path, features))
         if isinstance(features, MediaError)
-        else Outcome(example, analyzer.judge(example.path, Scan(features, [])).report())
+        else Outcome(example, analyzer.judge(example.path, Scan(features)).report())
         for example, features in labelled
     ]
 

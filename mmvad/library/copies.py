@@ -56,12 +56,11 @@ def _alignment(new: np.ndarray, old: np.ndarray, looks_the_same: bool) -> float 
         return 0.0 if looks_the_same and np.abs(new.mean(axis=0) - old.mean(axis=0)).max() < 3 else None
     # Changes over half a second: sharp enough to tell recordings apart, and blind to where the ticks fell.
     new, old = (one[4:] - one[:-4] for one in (new, old))
-    size = len(new) + len(old) - 1
+
+    from scipy.signal import fftconvolve
 
     def slide(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        return np.fft.irfft(
-            (np.fft.rfft(first, size, axis=0) * np.fft.rfft(second[::-1], size, axis=0)).sum(axis=1), size
-        )
+        return fftconvolve(first, second[::-1], axes=0).sum(axis=1)
 
     ones_new, ones_old = np.ones((len(new), 1)), np.ones((len(old), 1))
     energies = slide(old**2, ones_new).clip(min=1e-3) * slide(ones_old, new**2).clip(min=1e-3)

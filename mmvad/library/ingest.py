@@ -9,7 +9,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
 from pydantic import Field
 
 from mmvad.analyzer import Analyzer, Progress
@@ -163,9 +162,9 @@ class Ingest:
             for report, features, explained, extra_labels in self._store.rows(sql, video):
                 before = Report.from_json(report)
                 own_policy = analyzer.policy.with_labels(json.loads(extra_labels))
-                judgement = analyzer.judge(before.source, Scan(Features.from_bytes(features), []), own_policy)
+                judgement = analyzer.judge(before.source, Scan(Features.from_bytes(features)), own_policy)
+                judgement.recall(before)
                 verdicts = records.verdicts_of(judgement, analyzer)
-                _keep_captions(before, verdicts.report)
                 verdicts.explained |= bool(explained)
                 yield video, before, verdicts
 
@@ -194,14 +193,3 @@ class Ingest:
 
 def media_folder(store: Store, content: str) -> Path:
     return store.folder / "media" / content[-16:]
-
-
-def _keep_captions(before: Report, after: Report) -> None:
-    """The captioner is not run again, so an event that has not changed keeps its explanation."""
-    earlier = {(one.label, one.start_s, one.end_s, one.verdict, one.context): one for one in before.events}
-    for event in after.events:
-        same = earlier.get((event.label, event.start_s, event.end_s, event.verdict, event.context))
-        if same and np.isclose(same.score, event.score, atol=0.02):
-            event.explanation, event.evidence, event.llm_score = same.explanation, same.evidence, same.llm_score
-            after.stages |= {name: before.stages[name] for name in ("captions", "llm")}
-            after.models = before.models | after.models

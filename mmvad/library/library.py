@@ -33,6 +33,7 @@ from mmvad.options import Options, PathLike
 from mmvad.policy import Policy
 from mmvad.report import Answer, Hit, Report, Verdict
 from mmvad.scan import Scan
+from mmvad.scoring.queries import checked
 
 
 @dataclass(frozen=True)
@@ -174,7 +175,7 @@ class Library:
         ][:k]
 
     def unusual(self, k: int = 10) -> list[Hit]:
-        return self._searcher.unusual(_at_least_one(k), Filters())
+        return self._searcher.unusual(_at_least_one(k))
 
     def videos(self, limit: int = -1, offset: int = 0, **filters: Any) -> list[Video]:
         """The most urgent first: by verdict, then severity, then score."""
@@ -210,7 +211,7 @@ class Library:
         """Answers from what is stored, so the footage need not be there."""
         found, features = self.video(video), self.features(video)
         frames = _Thumbnails(lambda number: self.thumbnail(found.id, int(np.argmax(features.frame == number))))
-        return answer(question, self.analyzer.judge(found.source, Scan(features, frames)))
+        return answer(checked(question, "question"), self.analyzer.judge(found.source, Scan(features, frames)))
 
     def write_clip(
         self, video: int | PathLike, out: PathLike, start_s: float = 0, end_s: float = math.inf, blur: bool = False

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
-from mmvad.analyzer import Analyzer, Progress, no_progress
+from mmvad.analyzer import Analyzer
 from mmvad.encoders.cache import digest
 from mmvad.encoders.graphs import unit
 from mmvad.errors import MediaError
@@ -88,13 +88,13 @@ def scanned_with(analyzer: Analyzer) -> set[str]:
     return {name for name, wanted in parts.items() if wanted} | ({analyzer.scene.digest} if analyzer.scene else set())
 
 
-def analyse(file: File, analyzer: Analyzer, progress: Progress = no_progress) -> Record:
+def analyse(file: File, analyzer: Analyzer) -> Record:
     try:
-        judgement = analyzer.judge(file.path, analyzer.scan(file.path, progress=progress))
+        judgement = analyzer.judge(file.path, analyzer.scan(file.path))
     except MediaError as error:
         return failure(file, error)
     if judgement.awaits_explaining:
-        judgement.explain(lambda share: progress("explaining", share))
+        judgement.explain()
     return record_of(file, judgement, analyzer)
 
 

@@ -81,9 +81,9 @@ class Searcher:
                 hits += _hits(near, MATCH + (1 - MATCH) * (likeness - least) / (1 - least), why)
         return merged(hits, k)
 
-    def unusual(self, k: int, filters: Filters) -> list[Hit]:
+    def unusual(self, k: int) -> list[Hit]:
         """What departs from a learned scene, and what is least like the library's other videos."""
-        hits = self._marked({UNUSUAL.name}, k, filters)
+        hits = self._marked({UNUSUAL.name}, k, Filters())
         sample = self.pictures.sample(20_000)
         if sample.rows:
             scores = rarity(sample.vectors, np.array([row["video_id"] for row in sample.rows]))

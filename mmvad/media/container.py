@@ -16,6 +16,7 @@ from av.video.stream import VideoStream
 from mmvad.errors import MediaError
 
 MAX_STREAMS = 64
+MAX_PIXELS = 120_000_000
 
 # Self-contained formats only: hls, dash, concat and image2 can name other files and URLs.
 _DEMUXERS = (
@@ -98,6 +99,14 @@ def main_video(container: InputContainer) -> VideoStream | None:
     """The first video track that can be decoded; cover art only where there is no other."""
     decodable = [stream for stream in container.streams.video if stream.codec_context]
     return min(decodable, key=is_cover_art, default=None)
+
+
+def ready_to_decode(stream: VideoStream) -> None:
+    if stream.width * stream.height > MAX_PIXELS:
+        raise MediaError(f"The picture has more than {MAX_PIXELS // 10**6} megapixels; make it smaller.")
+    stream.thread_type = "AUTO"
+    # For frames that grow later on.
+    stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
 
 
 def has_more_pages(tiff: str) -> bool:

@@ -1,6 +1,7 @@
 """One streaming pass over a file, which also notes every part that could not be read."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,13 +9,14 @@ import av
 from av.container import InputContainer
 
 from mmvad.errors import MediaError
-from mmvad.media.container import has_more_pages, is_cover_art, main_video, open_media
+from mmvad.media.container import MAX_PIXELS, has_more_pages, is_cover_art, main_video, open_media
 from mmvad.media.streams import in_real_time, is_file, open_stream
 from mmvad.media.tracks import SOUND_CHUNK_S, Picture, PictureTrack, Sound, SoundTrack
 from mmvad.report import Gap
 
 MAX_DURATION_S = 24 * 3600
 
+_TOO_LONG = f"The file is longer than {MAX_DURATION_S // 3600} hours; split it into parts."
 _LIVE_SOUND_CHUNK_S = 2
 # These formats' lengths are guesses from the bit rate or from timestamps that may jump.
 _GUESSED_LENGTH = ("mp3", "aac", "ac3", "eac3", "amr", "mpeg", "mpegts", "mpegvideo", "ivf", "gif", "apng")
@@ -51,8 +53,21 @@ Item = Opened | Picture | Sound | Finished
 
 def decode(request: Request) -> Iterator[Item]:
     with (open_stream if request.live else open_media)(request.source) as container:
-        yield Opened(container.duration / av.time_base if container.duration else None)
+        claimed_s = container.duration / av.time_base if container.duration else None
+        if not request.live and (claimed_s or 0) > MAX_DURATION_S and _outlasts(request.source, MAX_DURATION_S):
+            raise MediaError(_TOO_LONG)
+        yield Opened(claimed_s)
         yield from _Pass(container, request).run()
+
+
+def _outlasts(source: str, limit_s: int) -> bool:
+    """A header can be wrong, so this looks for a packet that late, without decoding any."""
+    with open_media(source) as container, suppress(av.FFmpegError):
+        limit = (container.start_time or 0) + limit_s * av.time_base
+        container.seek(limit)
+        ends = (((one.pts or 0) + (one.duration or 0)) * one.time_base for one in container.demux() if one.time_base)
+        return any(end * av.time_base > limit for end in ends)
+    return False
 
 
 class _Pass:
@@ -95,7 +110,10 @@ class _Pass:
             yield from self._decode(self._container.streams[index], None)
             yield from track.flush()
         if not self._end_s():
-            cause = self._skipped[0] if self._skipped else "it is damaged or cut short"
+            # FFmpeg gives no size to a picture that is past its own limit.
+            has_no_size = (video := main_video(self._container)) and not video.width
+            too_large = f", or has more than {MAX_PIXELS // 10**6} megapixels" if has_no_size else ""
+            cause = self._skipped[0] if self._skipped else f"it is damaged or cut short{too_large}"
             raise MediaError(f"Nothing in the file could be decoded: {cause}; get a good copy or export it as MP4.")
         self._note_missing_parts()
         yield Finished(self._end_s(), self._end_s("picture"), self._gaps)
@@ -122,7 +140,7 @@ class _Pass:
                 frame.time_base = stream.time_base
                 yield from track.add(frame)
                 if track.clock.end_s > MAX_DURATION_S and not self._request.live:
-                    raise MediaError(f"The file is longer than {MAX_DURATION_S // 3600} hours; split it into parts.")
+                    raise MediaError(_TOO_LONG)
                 if frame.is_corrupt or (packet is not None and packet.is_corrupt):
                     self._note_damage(track.kind, track.clock.end_s)
         except av.FFmpegError:

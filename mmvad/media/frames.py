@@ -5,6 +5,8 @@ import tempfile
 import threading
 import weakref
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Protocol
 
 import numpy as np
@@ -17,24 +19,31 @@ class Frames(Protocol):
     def __getitem__(self, number: int, /) -> np.ndarray: ...
 
 
+@contextmanager
+def _writing() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise MediaError(f"Cannot write a temporary file ({error.strerror}); free some space, or set TMPDIR.") from None
+
+
 class FrameStore:
     """Images in the order they were added, in a nameless file that goes when the store does."""
 
     def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        with _writing():
+            self._file = tempfile.TemporaryFile()  # noqa: SIM115
         self._offsets = [0]
         self._seeking = threading.Lock()
-        weakref.finalize(self, self._file.close)
+        # Closing the buffered file would try a failed write again.
+        weakref.finalize(self, self._file.raw.close)
 
     def add(self, image: np.ndarray) -> int:
         """Returns the image's number."""
-        try:
-            with self._seeking:
-                self._file.seek(0, os.SEEK_END)
-                self._offsets.append(self._offsets[-1] + self._file.write(to_jpeg(image)))
-                self._file.flush()
-        except OSError as error:
-            raise MediaError(f"Cannot write to {tempfile.gettempdir()} ({error.strerror}); free some space.") from None
+        with _writing(), self._seeking:
+            self._file.seek(0, os.SEEK_END)
+            self._offsets.append(self._offsets[-1] + self._file.write(to_jpeg(image)))
+            self._file.flush()
         return len(self._offsets) - 2
 
     def __getitem__(self, index: int) -> np.ndarray:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from mmvad.media.picture import WHOLE, Box, crop, gain_for
+from mmvad.media.picture import Box, gain_for
 
 FRAMES_PER_S = 8
 PIXELS = 160 * 120
@@ -111,19 +111,20 @@ def summarise(steps: list[Step]) -> np.ndarray:
     )
 
 
-def busiest_region(steps: list[Step], within: Box = WHOLE) -> Box | None:
-    """A square around the strongest movement, or None when nothing moves."""
+def busiest_region(steps: list[Step], within: Box) -> Box | None:
+    """A square around the strongest movement, or None when nothing moves. The steps cover `within`."""
     maps = [step.energy for step in steps if step.energy is not None and step.speed > _MOVING_SPEED / 4]
     if not maps:
         return None
     energy = np.sum([one for one in maps if one.shape == maps[-1].shape], axis=0)
     height, width = energy.shape
-    side = _CROP_SHARE * min(crop(energy, within).shape)
+    side = _CROP_SHARE * min(height, width)
     row, column = np.unravel_index(cv2.GaussianBlur(energy, (0, 0), side / 6).argmax(), energy.shape)
-    box_width, box_height = side / width, side / height
-    left = max(within[0], min((int(column) + 0.5) / width - box_width / 2, within[2] - box_width))
-    top = max(within[1], min((int(row) + 0.5) / height - box_height / 2, within[3] - box_height))
-    return left, top, left + box_width, top + box_height
+    size, centre = np.array([[side, side], [column + 0.5, row + 0.5]]) / [width, height]
+    corner = np.clip(centre - size / 2, 0, 1 - size)
+    corners = np.array([corner, corner + size]) * np.subtract(within[2:], within[:2]) + within[:2]
+    left, top, right, bottom = corners.ravel().tolist()
+    return left, top, right, bottom
 
 
 def _camera_flow(flow: np.ndarray) -> np.ndarray:

@@ -24,9 +24,9 @@ class Renderer:
         self._grey = grey
         self._scaler = VideoReformatter()
 
-    def __call__(self, frame: VideoFrame) -> np.ndarray:
+    def __call__(self, frame: VideoFrame, zoom: float = 1.0) -> np.ndarray:
         width = frame.width * self._pixel_aspect
-        scale = math.sqrt(self._pixels / (width * frame.height))
+        scale = zoom * math.sqrt(self._pixels / (width * frame.height))
         if not self._grey:
             scale = min(scale, 1.0)
         # PQ looks washed out unless it is tone-mapped; HLG was designed to look right as it is.
@@ -90,6 +90,10 @@ def gain_for(image: np.ndarray) -> float:
 
 def brightened(image: np.ndarray) -> np.ndarray:
     return cv2.convertScaleAbs(image, alpha=gain_for(image))
+
+
+def area(box: Box) -> float:
+    return (box[2] - box[0]) * (box[3] - box[1])
 
 
 def crop(image: np.ndarray, box: Box) -> np.ndarray:

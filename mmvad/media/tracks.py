@@ -10,18 +10,18 @@ from av.audio.stream import AudioStream
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
-from mmvad.errors import MediaError
 from mmvad.media import cells, motion
-from mmvad.media.picture import Box, Renderer, content_box, crop, resize, to_jpeg
+from mmvad.media.container import ready_to_decode
+from mmvad.media.picture import WHOLE, Box, Renderer, area, content_box, crop, resize, to_jpeg
 
 SAMPLE_RATE = 16_000
 SOUND_CHUNK_S = 5
 # A last second shorter than this counts as part of the one before.
 SLIVER_S = 0.2
-MAX_PIXELS = 120_000_000
 
 _PICTURE_PIXELS = 854 * 480
 _THUMBNAIL_SIDE = 64
+_SAME_BARS = 0.03
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class _Sample:
     time_s: float
     frame: VideoFrame
     grey: np.ndarray
-    step: motion.Step | None
+    step: motion.Step | None = None
 
 
 def _continues(samples: list[_Sample]) -> bool:
@@ -109,10 +109,7 @@ class PictureTrack:
     kind = "picture"
 
     def __init__(self, container: InputContainer, stream: VideoStream, with_cells: bool, with_reel: bool) -> None:
-        if stream.width * stream.height > MAX_PIXELS:
-            raise MediaError(f"The picture has more than {MAX_PIXELS // 10**6} megapixels; make it smaller.")
-        stream.thread_type = "AUTO"
-        stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+        ready_to_decode(stream)
         pixel_aspect = float(stream.sample_aspect_ratio or 1)
         self.clock = Clock(container, stream)
         self._with_reel = with_reel
@@ -121,6 +118,8 @@ class PictureTrack:
         self._render = Renderer(pixel_aspect, _PICTURE_PIXELS)
         self._render_grey = Renderer(pixel_aspect, motion.PIXELS, grey=True)
         self._tracker = motion.MotionTracker()
+        self._tracked = WHOLE
+        self._last: _Sample | None = None
         self._samples: list[_Sample] = []
         self._tick = -1
         self._shown: np.ndarray | None = None
@@ -133,13 +132,12 @@ class PictureTrack:
         if tick // motion.FRAMES_PER_S != self._tick // motion.FRAMES_PER_S:
             yield from self.flush()
         self._tick = tick
-        grey = self._render_grey(frame)
-        self._samples.append(_Sample(time_s, frame, grey, self._tracker.step(grey, time_s)))
+        self._samples.append(_Sample(time_s, frame, self._render_grey(frame)))
 
     def flush(self) -> Iterator[Picture]:
         if not self._samples:
             return
-        samples, self._samples = self._samples, []
+        samples, self._samples = self._with_steps(self._samples), []
         if len(samples) <= 2 and self.clock.end_s - samples[0].time_s < SLIVER_S and _continues(samples):
             return
         shot = self._newest_looking_shot(samples)
@@ -154,12 +152,27 @@ class PictureTrack:
             image=self._render(chosen.frame),
             thumbnail=resize(crop(chosen.grey, content), _THUMBNAIL_SIDE, _THUMBNAIL_SIDE),
             content=content,
-            region=motion.busiest_region([sample.step for sample in shot if sample.step], content),
+            region=motion.busiest_region([sample.step for sample in shot if sample.step], self._tracked),
             motion=motion.summarise([sample.step for sample in samples if sample.step]),
             pulse=_pulse(samples, content),
             cells=self._cells(samples),
             reel=[(one.time_s, to_jpeg(self._render(one.frame), 75)) for one in samples if self._with_reel],
         )
+
+    def _with_steps(self, samples: list[_Sample]) -> list[_Sample]:
+        """Movement is measured inside any bars, so that they do not make it look smaller."""
+        box = max((content_box(sample.grey) for sample in (samples[0], samples[-1])), key=area)
+        if np.abs(np.subtract(box, self._tracked)).max() > _SAME_BARS:
+            self._tracked, self._tracker = box, motion.MotionTracker()
+            if self._last:
+                self._step(self._last)
+        self._last = samples[-1]
+        return [replace(sample, step=self._step(sample)) for sample in samples]
+
+    def _step(self, sample: _Sample) -> motion.Step | None:
+        box = self._tracked
+        grey = sample.grey if box == WHOLE else crop(self._render_grey(sample.frame, zoom=area(box) ** -0.5), box)
+        return self._tracker.step(np.ascontiguousarray(grey), sample.time_s)
 
     def _cells(self, samples: list[_Sample]) -> list[np.ndarray]:
         tracker = self._cell_tracker
@@ -197,7 +210,8 @@ class SoundTrack:
         time_s = self.clock.place(frame)
         layout = (frame.format.name, frame.layout.name, frame.sample_rate)
         if self._resampler is None or layout != self._layout:
-            self._resampler, self._layout = av.AudioResampler("s16", "mono", SAMPLE_RATE), layout
+            channels = "stereo" if frame.layout.nb_channels == 2 else "mono"
+            self._resampler, self._layout = av.AudioResampler("s16p", channels, SAMPLE_RATE), layout
         missing = round((time_s - self._second) * SAMPLE_RATE) - self._held
         if missing > self._chunk_s * SAMPLE_RATE:
             yield from self.flush()
@@ -206,18 +220,23 @@ class SoundTrack:
             self._hold(np.zeros(missing, np.int16))
         frame.pts = None
         for resampled in self._resampler.resample(frame):
-            self._hold(resampled.to_ndarray()[0])
+            self._hold(resampled.to_ndarray())
         while self._held >= self._chunk_s * SAMPLE_RATE:
             yield from self.flush(self._chunk_s * SAMPLE_RATE)
             self._second += self._chunk_s
 
     def flush(self, count: int | None = None) -> Iterator[Sound]:
         if self._held:
-            held = np.concatenate(self._pieces)
-            chunk = held[:count]
-            self._pieces, self._held = [held[len(chunk) :]], len(held) - len(chunk)
-            yield Sound(self._index, self._second, chunk.astype(np.float32) / 32768)
+            chunk, rest = np.split(np.concatenate(self._pieces, axis=1), [count or self._held], axis=1)
+            self._pieces, self._held = [rest], rest.shape[1]
+            yield Sound(self._index, self._second, _mono(*chunk.astype(np.float32) / 32768))
 
     def _hold(self, samples: np.ndarray) -> None:
-        self._pieces.append(samples)
-        self._held += len(samples)
+        self._pieces.append(np.broadcast_to(samples, (2, samples.shape[-1])))
+        self._held += samples.shape[-1]
+
+
+def _mono(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    # A miswired microphone inverts one channel, and the sum of the two is then silence.
+    summed, opposed = (left + right) / 2, (left - right) / 2
+    return opposed if opposed.std() > 2 * summed.std() else summed

@@ -4,6 +4,7 @@ import heapq
 import math
 from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
+from itertools import chain
 from pathlib import Path
 
 import av
@@ -12,9 +13,9 @@ import numpy as np
 
 from mmvad.errors import MediaError
 from mmvad.files import replacing
-from mmvad.media.container import main_video, open_media
+from mmvad.media.container import main_video, open_media, ready_to_decode
 from mmvad.media.picture import Renderer, resize
-from mmvad.media.tracks import MAX_PIXELS, SAMPLE_RATE, Clock, SoundTrack
+from mmvad.media.tracks import SAMPLE_RATE, Clock, SoundTrack
 
 Timed = tuple[float, np.ndarray]
 
@@ -36,9 +37,8 @@ def write_mp4(path: Path, images: Iterable[Timed], sound: Iterable[Timed] = (), 
         if first_sound:
             audio = out.add_stream("aac", SAMPLE_RATE, layout="mono")
         written = 0
-        for time_s, values in heapq.merge(
-            _with(first_image, images), _with(first_sound, sound), key=lambda one: one[0]
-        ):
+        tracks = (chain([first], rest) for first, rest in ((first_image, images), (first_sound, sound)) if first)
+        for time_s, values in heapq.merge(*tracks, key=lambda one: one[0]):
             if values.ndim == 3:
                 picture = av.VideoFrame.from_ndarray(resize(values, video.width, video.height), "rgb24")
                 picture.pts, picture.time_base = round(time_s * 1000), Fraction(1, 1000)
@@ -57,12 +57,6 @@ def transcode(source: str, out: Path, start_s: float = 0, end_s: float = math.in
     """An upright copy of a stretch of the file, on the clock that reports use. A blurred copy has no sound."""
     images = _images(source, start_s, end_s, _blurred if blur else lambda image: image)
     write_mp4(out, images, () if blur else _sound(source, start_s, end_s))
-
-
-def _with(first: Timed | None, rest: Iterator[Timed]) -> Iterator[Timed]:
-    if first:
-        yield first
-        yield from rest
 
 
 def _blurred(image: np.ndarray) -> np.ndarray:
@@ -85,7 +79,7 @@ def _images(source: str, start_s: float, end_s: float, change: Callable[[np.ndar
     with open_media(source) as container:
         if not (stream := main_video(container)):
             return
-        stream.thread_type, stream.codec_context.options = "AUTO", {"max_pixels": str(MAX_PIXELS)}
+        ready_to_decode(stream)
         render = Renderer(float(stream.sample_aspect_ratio or 1), _PREVIEW_PIXELS)
         clock, last_s, held = Clock(container, stream), -1.0, None
         for frame in _frames(container, stream):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 from scipy.special import expit, logit
 
 REVIEW_SCORE = 0.5
@@ -12,6 +12,8 @@ FLAG_SCORE = 0.8
 
 _FLAG_LOGIT = float(logit(FLAG_SCORE))
 _SENSITIVITY_LOGITS = 4.0
+_LEAST_REVIEW_LOGIT = -0.5
+_LEAST_BAND = 0.8
 # Variety is counted in scene changes: a short clip's worth, and that of an hour of busy footage.
 _CLIP_VARIETY = 12.0
 _HOUR_VARIETY = 600.0
@@ -22,6 +24,13 @@ class Anchors(BaseModel):
 
     review: float
     flag: float
+
+    @model_validator(mode="after")
+    def _keep_sensible(self) -> Self:
+        # However easy its harmless examples were, a head must not raise what it is itself sure is harmless.
+        self.review = max(self.review, _LEAST_REVIEW_LOGIT)
+        self.flag = max(self.flag, self.review + _LEAST_BAND)
+        return self
 
 
 ZERO_SHOT_DESCRIBED = Anchors(review=3.3, flag=4.8)

@@ -82,7 +82,7 @@ def gather_cues(features: Features, matcher: Matcher, hearing: Hearing) -> Cues:
         _spread(hearing.speech)[..., None],
     ]
     values = np.concatenate([np.broadcast_to(part, (*shape, part.shape[-1])) for part in parts], -1, dtype=np.float32)
-    return Cues(values, features.views)
+    return Cues(values, matcher.steadied(features.views))
 
 
 def _rise(margins: np.ndarray, whole: np.ndarray) -> np.ndarray:

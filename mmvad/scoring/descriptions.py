@@ -7,6 +7,7 @@ import numpy as np
 from mmvad.encoders.graphs import similarities
 from mmvad.encoders.models import Models
 from mmvad.policy import Label, Policy
+from mmvad.scoring.steadying import Steadier
 from mmvad.texts import bank
 
 # All in logits of the encoder.
@@ -27,6 +28,7 @@ class Matcher:
         vision = models.vision
         self._models = models
         self.policy = policy
+        self.steadied = Steadier(vision.checkpoint)
         self._scale = vision.logit_scale
         everyday = bank("everyday.txt")
         own = [label.descriptions or _from_name(label.name) for label in policy.labels]
@@ -49,7 +51,7 @@ class Matcher:
 
     def margins(self, embeddings: np.ndarray) -> np.ndarray:
         """Labels by images by MARGINS."""
-        logits = self.logits(embeddings)
+        logits = self.logits(self.steadied(embeddings))
         typical = logits[:, self._everyday].mean(axis=1)
         margins = []
         for label in self._labels:
@@ -75,7 +77,7 @@ class Matcher:
 
     def context_leads(self, embeddings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each context's lead over harmless scenes (contexts by images), and over each label (and by labels)."""
-        logits = self.logits(embeddings)
+        logits = self.logits(self.steadied(embeddings))
 
         def best(columns: list[np.ndarray]) -> np.ndarray:
             return np.array([_ranked(logits, one)[:, :2].mean(axis=1) for one in columns]).reshape(-1, len(logits))

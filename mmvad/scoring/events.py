@@ -10,7 +10,7 @@ from mmvad.features import Features
 from mmvad.policy import Label, Policy
 from mmvad.report import Event, TimelinePoint, Verdict
 from mmvad.scoring.calibration import Thresholds
-from mmvad.scoring.hearing import runs
+from mmvad.scoring.runs import runs
 from mmvad.scoring.scorer import NO_CONTEXT, Scores
 
 _BRIDGED_GAP_S = 2

@@ -12,6 +12,7 @@ from mmvad.encoders.models import Models
 from mmvad.features import Features
 from mmvad.policy import Policy
 from mmvad.report import SoundEvent, Utterance
+from mmvad.scoring.runs import runs
 from mmvad.texts import bank
 
 HEARD = 0.5
@@ -96,9 +97,3 @@ def find_alarms(transcript: list[Utterance], policy: Policy, models: Models) -> 
             label = phrases[likeness[lead.argmax(), : len(wanted)].argmax()][0]
             alarms.append(Alarm(said, label, float(expit(15 * lead.max()))))
     return alarms
-
-
-def runs(mask: np.ndarray) -> list[tuple[int, int]]:
-    """The start and stop of each stretch of true values."""
-    edges = np.flatnonzero(np.diff(np.r_[0, mask.astype(np.int8), 0])).tolist()
-    return list(zip(edges[::2], edges[1::2], strict=True))

@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import snowballstemmer
 
 from mmvad.encoders.graphs import similarities
 from mmvad.encoders.models import Models
@@ -35,8 +36,7 @@ def subject_of(request: str) -> str:
 
 
 def _stems(text: str) -> tuple[str, ...]:
-    words = re.findall(r"\w+", _FILLER.sub(" ", text.lower()))
-    return tuple(re.sub(r"(?<=\w{3})(ies|ing|ed|es|s|y|e)$", "", word) for word in words)
+    return tuple(snowballstemmer.stemmer("english").stemWords(re.findall(r"\w+", _FILLER.sub(" ", text.lower()))))
 
 
 def is_same_name(first: str, second: str) -> bool:

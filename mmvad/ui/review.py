@@ -13,6 +13,7 @@ from urllib.parse import quote
 import gradio as gr
 
 from mmvad import Library, MmvadError
+from mmvad.files import write_whole
 from mmvad.report import clock_range
 from mmvad.ui.views import note, on, render, shown
 
@@ -159,17 +160,16 @@ class Review:
     def _new_file(self, opened: Opened, suffix: str) -> Path:
         """In Gradio's cache, which deletes what handlers return once it is old."""
         name = Path(self._library.video(opened.video).source).stem.encode("ascii", "replace").decode().replace("?", "_")
-        (folder := self._scratch / uuid.uuid4().hex).mkdir()
-        return folder / f"{name[:80]}{suffix}"
+        return self._scratch / uuid.uuid4().hex / f"{name[:80]}{suffix}"
 
     def _write_json(self, opened: Opened, *_: Any) -> str:
-        (path := self._new_file(opened, ".json")).write_text(self._library.report(opened.video).to_json())
+        path = self._new_file(opened, ".json")
+        write_whole(path, self._library.report(opened.video).to_json().encode())
         return str(path)
 
     def _write_page(self, opened: Opened, *_: Any) -> str:
-        (path := self._new_file(opened, ".html")).write_text(
-            render(self._library, "report", **self._values(opened.video)), "utf-8"
-        )
+        path = self._new_file(opened, ".html")
+        write_whole(path, render(self._library, "report", **self._values(opened.video)).encode())
         return str(path)
 
     def _write_clip(self, opened: Opened, index: int | None, blur: bool) -> str:

@@ -29,14 +29,14 @@ def serve(library: Library, host: str, port: int | None, logins: str | None, max
     # Every user of the app can read Gradio's cache, so it gets a private folder that holds nothing else.
     scratch = Path(tempfile.mkdtemp(prefix="mmvad-")).resolve()
     atexit.register(shutil.rmtree, scratch, ignore_errors=True)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: _leave(scratch))
     os.environ["GRADIO_TEMP_DIR"] = str(scratch)
     os.environ.pop("GRADIO_ALLOWED_PATHS", None)
     from mmvad.ui.page import build_page
     from mmvad.ui.views import asset, theme
 
     library.rescore()
-    threading.Thread(target=_warm_up, args=(library,), daemon=True).start()
     middleware = [Middleware(NoFetching)]
     if is_local:  # Stops a web page from reaching the app through a name that it points at this machine.
         middleware.append(Middleware(TrustedHostMiddleware, allowed_hosts=["localhost", "127.0.0.1", "[::1]", host]))
@@ -64,7 +64,14 @@ def serve(library: Library, host: str, port: int | None, logins: str | None, max
     except OSError:
         raise MmvadError(f"Cannot listen on {host}, port {port or 7860}; choose a free one with --port.") from None
     print(f"mmvad is open at {url} (library: {library.folder}). Stop it with Ctrl-C.", file=sys.stderr, flush=True)
+    threading.Thread(target=_warm_up, args=(library,), daemon=True).start()
     threading.Event().wait()
+
+
+def _leave(scratch: Path) -> None:
+    shutil.rmtree(scratch, ignore_errors=True)
+    # Python's own exit aborts while a thread is inside a model. The library's writes are transactions, so none is torn.
+    os._exit(0)
 
 
 def _warm_up(library: Library) -> None:
