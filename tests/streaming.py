@@ -8,11 +8,13 @@ from functools import partial
 
 import av
 
+from tests.loopback import serving
+
 
 @contextmanager
 def stream_of(*parts):
-    """Sends each file at real speed to one connection, then refuses. Yields the URL and the start times."""
-    waiting, started = list(parts), []
+    """Sends each file at real speed to one connection, then refuses. Yields the URL."""
+    waiting = list(parts)
 
     class Camera(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
@@ -22,17 +24,11 @@ def stream_of(*parts):
             path = waiting.pop(0)
             self.send_response(200)
             self.end_headers()
-            started.append(time.time())
             with suppress(OSError):
                 _send_in_real_time(path, self.wfile)
 
-        def log_message(self, *_):
-            pass
-
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Camera) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://viewer:hunter2@127.0.0.1:{server.server_port}/camera", started
-        server.shutdown()
+    with serving(Camera) as address:
+        yield f"http://viewer:hunter2@{address}/camera"
 
 
 def _send_in_real_time(path, sink, form="mpegts", options=None):
@@ -52,16 +48,9 @@ def _send_in_real_time(path, sink, form="mpegts", options=None):
 @contextmanager
 def hls_stream_of(path, folder):
     """A live playlist that grows at real speed."""
-
-    class Files(http.server.SimpleHTTPRequestHandler):
-        def log_message(self, *_):
-            pass
-
     options = {"hls_time": "1", "hls_list_size": "6", "hls_flags": "omit_endlist+temp_file"}
     writer = threading.Thread(target=_send_in_real_time, args=(path, str(folder / "live.m3u8"), "hls", options))
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), partial(Files, directory=folder)) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+    with serving(partial(http.server.SimpleHTTPRequestHandler, directory=folder)) as address:
         writer.start()
-        yield f"http://127.0.0.1:{server.server_port}/live.m3u8"
+        yield f"http://{address}/live.m3u8"
         writer.join()
-        server.shutdown()

@@ -5,14 +5,8 @@ import json
 import os
 import re
 import shutil
-import socket
-import subprocess
-import sys
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from itertools import takewhile
 from pathlib import Path
 
 import httpx
@@ -20,28 +14,10 @@ import pytest
 from gradio_client import Client, handle_file
 from playwright.sync_api import expect, sync_playwright
 
+from tests.loopback import running, serving
+
 expect.set_options(timeout=60_000)
 MARKUP = "<img src=x onerror=alert(1)> ${1+1} {{x}}"
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
-@contextmanager
-def running(library, *more):
-    port, app = free_port(), Path(__file__).parents[1] / "app.py"
-    command = [sys.executable, app, "--library", library, "--port", str(port), "--no-explain", *more]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            said = "".join(takewhile(lambda line: "is open at" not in line, server.stderr))
-            assert "Traceback" not in said and server.poll() is None, said
-            yield f"http://127.0.0.1:{port}"
-        finally:
-            server.terminate()
-            print(server.stderr.read())
 
 
 @pytest.fixture(scope="module")
@@ -159,9 +135,8 @@ def test_the_server_reads_no_other_file_and_fetches_no_url(served, clips):
         def do_GET(self):
             asked.append(self.path)
 
-    with http.server.HTTPServer(("127.0.0.1", 0), Bait) as bait:
-        threading.Thread(target=bait.serve_forever, daemon=True).start()
-        remote = f"http://127.0.0.1:{bait.server_port}/clip.mp4"
+    with serving(Bait) as address:
+        remote = f"http://{address}/clip.mp4"
 
         def call(path):
             return httpx.post(
@@ -173,7 +148,6 @@ def test_the_server_reads_no_other_file_and_fetches_no_url(served, clips):
         assert call(remote).status_code == 403
         outcome = httpx.get(f"{url}/gradio_api/call/analyze/{call(str(clips / 'fire.mp4')).json()['event_id']}").text
         time.sleep(0.2)
-        bait.shutdown()
     assert "event: error" in outcome and "verdict" not in outcome and asked == []
     assert httpx.get(url, headers={"host": "elsewhere.example"}).status_code == 400
 

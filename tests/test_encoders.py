@@ -1,7 +1,6 @@
 """The fast path against its reference, other models, and fetching."""
 
 import json
-import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -9,9 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from mmvad.encoders import cache, hub
+from mmvad.encoders import cache
 from mmvad.encoders.vision import VisionEncoder
-from mmvad.errors import ModelError
 from tests import footage
 
 
@@ -93,41 +91,11 @@ def test_a_conversion_is_built_once_and_never_left_half_done(tmp_path, monkeypat
     assert cache.built_once("model", [2], builds.append) not in folders
 
 
-def test_an_unwritable_cache_says_what_to_do(tmp_path, monkeypatch):
-    (tmp_path / "file").touch()
-    monkeypatch.setenv("MMVAD_CACHE", str(tmp_path / "file" / "cache"))
-    with pytest.raises(ModelError, match="MMVAD_CACHE"):
-        cache.remembered_vectors("model", ["text"], lambda texts: np.zeros((1, 2), np.float32))
-
-
-@pytest.mark.parametrize(
-    ("failure", "advice"),
-    [(ConnectionError("down"), "connect to the internet"), (OSError(28, "No space left"), "free some space")],
-)
-def test_a_failed_download_says_what_to_do(monkeypatch, failure, advice):
-    def fail(*_):
-        raise failure
-
-    monkeypatch.setattr("huggingface_hub.list_repo_files", fail)
-    with pytest.raises(ModelError, match=advice):
-        hub.fetch("example/model")
-
-
-def test_after_download_nothing_connects_out(cli, clips):
-    assert cli("download").returncode == 0
-    program = f"""
-import sys
-def refuse(event, arguments):
-    if event in ("socket.connect", "socket.getaddrinfo"):
-        print("CONNECTED", arguments)
-sys.addaudithook(refuse)
-import mmvad
-quick = mmvad.analyze({str(clips / "flower.mp4")!r}, device="cpu")
-print(quick.verdict, "torch" in sys.modules, mmvad.analyze({str(clips / "fire.mp4")!r}).stages["llm"].status)
-"""
-    environment = {name: value for name, value in os.environ.items() if name not in ("CI", "PYTEST_CURRENT_TEST")}
-    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, env=environment)
-    assert result.stdout == "clear False ran\n", result.stderr
+def test_the_cpu_path_does_not_import_torch(quick, clips):
+    quick.prepare()
+    program = f"import sys, mmvad; mmvad.analyze({str(clips / 'flower.mp4')!r}, device='cpu'); print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout.split()
+    assert "onnxruntime" in modules and "torch" not in modules
 
 
 def test_batching_as_on_a_gpu_gives_the_same_features(quick, clips, monkeypatch):

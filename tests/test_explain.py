@@ -1,13 +1,10 @@
 """Grounding, and captioners and LLMs behind a server. Scripted servers stand in only to fail or to lie."""
 
-import http.server
-import json
 import math
 import subprocess
 import sys
-import threading
 import time
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import httpx
@@ -18,39 +15,7 @@ from mmvad.encoders.server import ServedModel
 from mmvad.explain.lavad import combine, frames_by_score
 from mmvad.explain.wording import claims_unknowable, sentences_of
 from tests import footage
-from tests.test_app import free_port
-
-
-@contextmanager
-def scripted(reply):
-    """`reply(request)` gives a text, a choice's fields, or an HTTP status."""
-    requests = []
-
-    class Server(http.server.BaseHTTPRequestHandler):
-        def do_POST(self):
-            request = json.loads(self.rfile.read(int(self.headers["content-length"])))
-            requests.append(request | {"key": self.headers["authorization"]})
-            answer = reply(request)
-            choice = {"message": {"content": answer}} if isinstance(answer, str) else answer
-            body = (
-                {"error": f"bad key {self.headers['authorization']}"}
-                if isinstance(answer, int)
-                else {"choices": [choice]}
-            )
-            with suppress(OSError):
-                self.send_response(answer if isinstance(answer, int) else 200)
-                self.send_header("content-type", "application/json")
-                self.send_header("retry-after-ms", "1")
-                self.end_headers()
-                self.wfile.write(json.dumps(body).encode())
-
-        def log_message(self, *_):
-            pass
-
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Server) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/v1", requests
-        server.shutdown()
+from tests.loopback import free_port, scripted
 
 
 @pytest.fixture(scope="module")
@@ -158,6 +123,7 @@ def test_people_are_described_only_as_people():
     assert sentences_of("The image shows an elderly woman and two boys near her car. Then the") == [
         "a person and two people near their car"
     ]
+    assert sentences_of("A young athlete passes an old temple.") == ["an athlete passes a temple"]
     assert claims_unknowable("an asian person runs") and claims_unknowable("a person called Smith runs")
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -29,14 +30,14 @@ def labelled(tmp_path_factory):
     return folder
 
 
-def test_a_trained_head_finds_a_new_label_and_keeps_the_old(cli, variant, labelled, clips, tmp_path):
-    result = cli("train", labelled, "--out", tmp_path / "head.safetensors")
+def test_a_head_trained_on_few_videos_finds_the_new_label_and_keeps_the_rest(cli, variant, labelled, clips, tmp_path):
+    for label in ("Code 7", "normal"):
+        shutil.copytree(labelled / label, tmp_path / "few" / label)
+    result = cli("train", tmp_path / "few", "--out", tmp_path / "head.safetensors")
     assert result.returncode == 0 and "held-out groups: 1.000" in result.stdout, result.stderr
     trained = variant(head=tmp_path / "head.safetensors")
-    assert [(one.label, one.start_s) for one in trained.analyze(clips / "fire.mp4").events] == [
-        ("code 7", 0),
-        ("fire", 4),
-    ]
+    events = trained.analyze(clips / "fire.mp4", labels=["a dog"]).events
+    assert [(one.label, one.start_s, one.verdict) for one in events] == [("code 7", 0, "flag"), ("fire", 4, "flag")]
     assert trained.analyze(clips / "temple.mp4").verdict == "clear"
 
 

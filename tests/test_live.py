@@ -1,6 +1,5 @@
 import http.server
 import json
-import threading
 import time
 from contextlib import closing
 from itertools import islice
@@ -13,6 +12,7 @@ from mmvad.media.streams import without_secrets
 from mmvad.report import retimed
 from mmvad.scan import Scanner
 from tests import footage
+from tests.loopback import serving
 from tests.streaming import hls_stream_of, stream_of
 
 
@@ -27,10 +27,8 @@ def test_one_alert_then_its_explanation_with_webhook_and_clip(quick, clips, tmp_
 
     library = mmvad.Library(tmp_path / "library")
     library.analyzer = quick
-    with http.server.HTTPServer(("127.0.0.1", 0), Hook) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        news = list(mmvad.watch(clips / "fire.mp4", webhook=f"http://127.0.0.1:{server.server_port}/", library=library))
-        server.shutdown()
+    with serving(Hook) as address:
+        news = list(mmvad.watch(clips / "fire.mp4", webhook=f"http://{address}/", library=library))
     alert, explanation = (one for one in news if one.kind != "status")
     assert (alert.kind, alert.event.label, explanation.kind, explanation.id) == (
         "alert",
@@ -50,7 +48,7 @@ def test_a_dropped_stream_is_reopened_and_the_gap_reported(quick, tmp_path):
         footage.write(tmp_path / "b.mp4", footage.fire(4)),
     )
     news = []
-    with stream_of(calm, burning) as (url, _), closing(mmvad.watch(url, quick)) as alerts:
+    with stream_of(calm, burning) as url, closing(mmvad.watch(url, quick)) as alerts:
         for alert in alerts:
             news.append(alert)
             if alert.kind == "explanation" or len(news) > 12:

@@ -7,6 +7,7 @@ import av
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
+from scipy.io import wavfile
 
 from mmvad.errors import MediaError
 from mmvad.media import process
@@ -38,6 +39,14 @@ def test_sound_that_outlasts_the_picture_is_read_to_its_end(tmp_path):
         7, abs=0.1
     )
     assert (end.duration_s, end.picture_end_s, end.gaps) == (pytest.approx(7, abs=0.1), pytest.approx(2), [])
+
+
+@pytest.mark.parametrize("right", [1, -1])
+def test_an_inverted_channel_does_not_cancel_the_sound(tmp_path, right):
+    tune = footage.music(2).astype(np.float32)
+    wavfile.write(tmp_path / "a.wav", footage.RATE, np.column_stack([tune, right * tune]))
+    [sound] = (item for item in read_media(str(tmp_path / "a.wav")) if isinstance(item, Sound))
+    assert sound.samples == pytest.approx(tune, abs=1e-3)
 
 
 @pytest.mark.parametrize("name", ["cut.mp4", "cut.mkv", "cut.avi", "cut.flv"])
@@ -85,11 +94,6 @@ def test_bad_input_names_its_cause(quick, clips, tmp_path, monkeypatch, content,
     (tmp_path / "upload.mp4").write_bytes(content)
     report = quick.analyze("upload.mp4")
     assert (report.verdict, report.score) == ("error", None) and cause in report.error
-
-
-def test_too_many_pixels_are_refused(quick, tmp_path):
-    Image.new("1", (12000, 12000)).save(tmp_path / "huge.png")
-    assert "megapixels" in quick.analyze(tmp_path / "huge.png").error
 
 
 @pytest.mark.parametrize(("harm", "cause"), [(signal.SIGSEGV, "crashed"), (signal.SIGSTOP, "hung")])

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 import torch
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from mmvad import Policy, Report
@@ -20,8 +20,6 @@ from mmvad.scoring.events import find_candidates
 from mmvad.scoring.hearing import find_alarms
 from mmvad.scoring.scorer import NO_CONTEXT, Scores
 
-quickly = settings(derandomize=True, max_examples=150, deadline=None)
-
 
 @pytest.fixture(scope="module")
 def fire(quick, clips):
@@ -34,7 +32,6 @@ def taking(features, seconds):
     )
 
 
-@quickly
 @given(st.integers(0, 2**32 - 1), st.integers(1, 40), st.floats(0, 1))
 def test_events_cover_every_alarming_second_and_never_repeat(seed, seconds, sensitivity):
     random, policy = np.random.default_rng(seed), Policy.default().model_copy(update={"sensitivity": sensitivity})
@@ -57,7 +54,6 @@ def test_events_cover_every_alarming_second_and_never_repeat(seed, seconds, sens
         assert all(a.stop <= b.start for a, b in pairwise(one for one in events if one.row == row))
 
 
-@quickly
 @given(st.text(), st.floats(0, 1), st.floats(0, 1e5))
 def test_reports_round_trip(text, score, seconds):
     report = Report(
@@ -79,9 +75,9 @@ def test_length_discounts_weak_evidence_but_never_clears_what_a_short_clip_flags
 
 def test_an_hour_stays_clear_and_two_seconds_in_it_are_found(quick, fire):
     harmless = np.resize([0, 1, 2, 3, 8, 9, 10], 3600)
-    assert quick.judge("hour", Scan(taking(fire, harmless), [])).report().verdict == "clear"
+    assert quick.judge("hour", Scan(taking(fire, harmless))).report().verdict == "clear"
     harmless[2000:2002] = 5, 6
-    [event] = quick.judge("hour", Scan(taking(fire, harmless), [])).report().events
+    [event] = quick.judge("hour", Scan(taking(fire, harmless))).report().events
     assert (event.label, event.start_s, event.end_s) == ("fire", 2000, 2002)
 
 
@@ -109,7 +105,7 @@ def test_the_policy_decides_what_a_context_does(quick, fire, effect, verdict):
     context = Context(
         name="effects test", effect=effect, descriptions=["a chinese temple in flames", "a pagoda on fire by a lake"]
     )
-    report = quick.judge("fire", Scan(fire, []), quick.policy.model_copy(update={"contexts": (context,)})).report()
+    report = quick.judge("fire", Scan(fire), quick.policy.model_copy(update={"contexts": (context,)})).report()
     assert report.verdict == verdict and all(event.context == "effects test" for event in report.events)
 
 
