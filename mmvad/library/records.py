@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
+from mmvad import __version__
 from mmvad.analyzer import Analyzer
 from mmvad.encoders.cache import digest
 from mmvad.encoders.graphs import unit
@@ -79,7 +80,8 @@ class Record:
 
 
 def judged_with(analyzer: Analyzer) -> str:
-    return digest(analyzer.policy.digest, analyzer.head and analyzer.head.digest)
+    """The version counts, since a release can change how the same policy and head score."""
+    return digest(__version__, analyzer.policy.digest, analyzer.head and analyzer.head.digest)
 
 
 def scanned_with(analyzer: Analyzer) -> set[str]:
