@@ -4,11 +4,12 @@ python -m benchmarks.fusion_head DATA [ship] [measure] [ablate]
 """
 
 import sys
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from benchmarks import data
+from benchmarks.changes import DEGRADING, changed_copies, holds_its_incident
 from benchmarks.sound_head import fold_head as sound_fold_head
 from mmvad import Analyzer
 from mmvad.encoders.cache import cache_folder
@@ -22,7 +23,8 @@ from mmvad.learning.workflows import outcomes_of
 from mmvad.scoring.head import SHIPPED_HEAD, Head
 
 # Only `fight` has enough sources here to learn its looks without learning the cameras.
-RECIPE = Recipe(groups_for_looks=20)
+# A third of the harmless clips are hard CCTV and traffic ones, so a tenth of all is about a twentieth of uploads.
+RECIPE = Recipe(groups_for_looks=20, review_rate=0.1)
 ABLATIONS = {
     "HL-Net (default)": RECIPE,
     "Plain MIL ranking head": replace(RECIPE, graphs=False),
@@ -50,6 +52,17 @@ def held_out_analyzers(**options: Any) -> list[Analyzer]:
     return analyzers
 
 
+@dataclass(frozen=True)
+class _TrainerWithCopies(Trainer):
+    """A group's degraded copies join it in training, but play no part in setting thresholds."""
+
+    copies: list[Clip] = field(default_factory=list)
+
+    def fit(self, clips: list[Clip]) -> Head:
+        groups = {clip.example.group for clip in clips}
+        return super().fit(clips + [copy for copy in self.copies if copy.example.group in groups])
+
+
 class Study:
     def __init__(self, folder: Path) -> None:
         self.analyzer = Analyzer(head="none")
@@ -57,9 +70,16 @@ class Study:
         self.folds = [fold_of(example.group, data.FOLDS) for example, _ in self.labelled]
         self._curriculum = Curriculum(self.analyzer.policy, [one for one, _ in self.labelled], self.analyzer.models)
         self._clips = [self._curriculum.clip(*pair) for pair in self.labelled]
+        uploads = [
+            one
+            for one, features in self.labelled
+            if data.set_of(one) == "uploads" and holds_its_incident(one, features.duration_s)
+        ]
+        copies = [copy for change in DEGRADING for copy in changed_copies(uploads, change)]
+        self._copies = [self._curriculum.clip(*pair) for pair in data.encoded(copies, self.analyzer)]
 
     def trainer(self, recipe: Recipe) -> Trainer:
-        return Trainer(self._curriculum, self.analyzer.models.vision.checkpoint, recipe)
+        return _TrainerWithCopies(self._curriculum, self.analyzer.models.vision.checkpoint, recipe, copies=self._copies)
 
     def clips(self, without_fold: int | None = None) -> list[Clip]:
         return [clip for clip, fold in zip(self._clips, self.folds, strict=True) if fold != without_fold]

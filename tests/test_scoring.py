@@ -19,6 +19,7 @@ from mmvad.scoring.cues import CUES, Cues
 from mmvad.scoring.events import find_candidates
 from mmvad.scoring.hearing import find_alarms
 from mmvad.scoring.scorer import NO_CONTEXT, Scores
+from tests import footage
 
 
 @pytest.fixture(scope="module")
@@ -129,3 +130,21 @@ def test_features_round_trip(fire):
     again = Features.from_bytes(fire.to_bytes())
     assert all(np.array_equal(again.arrays()[name], array, equal_nan=True) for name, array in fire.arrays().items())
     assert again.stages == fire.stages
+
+
+def test_one_alarming_second_stands_out_from_its_own_scene(quick, tmp_path):
+    frames = footage.pan("china", 5) + footage.fire(1) + footage.pan("china", 5)
+    report = quick.analyze(footage.write(tmp_path / "flare.mp4", frames))
+    assert [(event.label, event.start_s, event.end_s) for event in report.events] == [("fire", 5, 6)]
+
+
+def test_a_typed_label_still_sees_what_steadying_takes_out(quick, tmp_path):
+    colour = footage.pan("flower", 2)
+    grey = [np.repeat(frame.mean(axis=2, keepdims=True), 3, axis=2).astype(np.uint8) for frame in colour]
+    verdicts = [
+        quick.analyze(
+            footage.write(tmp_path / f"{name}.mp4", frames), ["a black and white photograph of a flower"]
+        ).verdict
+        for name, frames in (("colour", colour), ("grey", grey))
+    ]
+    assert verdicts[0] == "clear" != verdicts[1]

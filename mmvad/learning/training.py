@@ -1,7 +1,8 @@
 """Fit a fusion head with a top-k multiple-instance loss, and calibrate it on groups that it did not see."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -45,6 +46,17 @@ class Recipe:
     flag_rate: float = 0.015
 
 
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """The network is too small to gain from more, and on a busy machine they spend minutes waiting for each other."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
 @dataclass(frozen=True)
 class Trainer:
     curriculum: Curriculum
@@ -79,6 +91,7 @@ class Trainer:
         card.typed = self._anchors(peaks[:, described:][absent], harmless.sum(), card.typed, share=1 / 3)
         return head, own_peaks
 
+    @_one_thread()
     def fit(self, clips: list[Clip]) -> Head:
         """A head that is not yet calibrated."""
         recipe, described = self.recipe, self.curriculum.policy.labels

@@ -15,6 +15,8 @@ _MOTION_UNITS = {
     "camera_speed": 0.02, "flash": 0.02,
 }  # fmt: skip
 _BASELINE_S = 12
+# In logits: about the most that the choice of frame, or its compression, moves a margin.
+_FLICKER = 1.5
 _MOTION = (*_MOTION_UNITS, "still")
 
 SEEN_CUES = (
@@ -52,7 +54,7 @@ class Cues:
         return Cues(self.values * np.isin(CUES, SEEN_CUES), self.views)
 
 
-def gather_cues(features: Features, matcher: Matcher, hearing: Hearing) -> Cues:
+def gather_cues(features: Features, matcher: Matcher, hearing: Hearing, causal: bool = False) -> Cues:
     labels = matcher.policy.labels
     motion = np.column_stack(
         [
@@ -65,7 +67,7 @@ def gather_cues(features: Features, matcher: Matcher, hearing: Hearing) -> Cues:
     )
     typed = np.array([not label.is_described for label in labels])[:, None, None]
     shape = (len(labels), len(features))
-    whole, crop = matcher.margins(features.whole), matcher.margins(features.crop)
+    whole, crop = (_evened(matcher.margins(view), view, causal) for view in (features.whole, features.crop))
     # The lead over an average scene helps a few typed words. For described labels it teaches "grainy means harmful".
     for margins in (whole, crop):
         margins[..., MARGINS.index("mean")] *= typed[..., 0]
@@ -83,6 +85,13 @@ def gather_cues(features: Features, matcher: Matcher, hearing: Hearing) -> Cues:
     ]
     values = np.concatenate([np.broadcast_to(part, (*shape, part.shape[-1])) for part in parts], -1, dtype=np.float32)
     return Cues(values, matcher.steadied(features.views))
+
+
+def _evened(margins: np.ndarray, embeddings: np.ndarray, causal: bool) -> np.ndarray:
+    """Averaged with the seconds beside it in the same scene, but only so far: one clear second still stands out."""
+    by_second = margins.swapaxes(1, 2)
+    average = within_scene(by_second, embeddings.astype(np.float32), 1, full_weight=0.2, causal=causal)
+    return average.clip(by_second - _FLICKER, by_second + _FLICKER).swapaxes(1, 2)
 
 
 def _rise(margins: np.ndarray, whole: np.ndarray) -> np.ndarray:

@@ -21,6 +21,8 @@ class _Columns:
 
     own: np.ndarray
     rivals: np.ndarray
+    is_steadied: bool
+    """Only for shipped descriptions. A user's label may turn on colour or light, which steadying takes out."""
 
 
 class Matcher:
@@ -51,17 +53,20 @@ class Matcher:
 
     def margins(self, embeddings: np.ndarray) -> np.ndarray:
         """Labels by images by MARGINS."""
-        logits = self.logits(self.steadied(embeddings))
-        typical = logits[:, self._everyday].mean(axis=1)
+        versions = {
+            is_steadied: self.logits(self.steadied(embeddings) if is_steadied else embeddings)
+            for is_steadied in {label.is_steadied for label in self._labels}
+        }
         margins = []
         for label in self._labels:
+            logits = versions[label.is_steadied]
             own, rivals = _ranked(logits, label.own), _ranked(logits, label.rivals)
             best = own[:, :3].mean(axis=1)
             margins.append(
                 [
                     best - rivals[:, :3].mean(axis=1),
                     own[:, : (len(label.own) + 1) // 2].mean(axis=1) - rivals[:, :40].mean(axis=1),
-                    own.mean(axis=1) - typical,
+                    own.mean(axis=1) - logits[:, self._everyday].mean(axis=1),
                     best - rivals[:, 0],
                 ]
             )
@@ -77,7 +82,7 @@ class Matcher:
 
     def context_leads(self, embeddings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each context's lead over harmless scenes (contexts by images), and over each label (and by labels)."""
-        logits = self.logits(self.steadied(embeddings))
+        logits = self.logits(embeddings)
 
         def best(columns: list[np.ndarray]) -> np.ndarray:
             return np.array([_ranked(logits, one)[:, :2].mean(axis=1) for one in columns]).reshape(-1, len(logits))
@@ -106,7 +111,8 @@ class Matcher:
             embed = self._models.sentences.embed_phrases
             likeness = embed(bank("everyday.txt")) @ embed(written).T
             everyday = everyday[likeness.max(axis=1) < _SAME_THING]
-        return _Columns(self._columns(descriptions), np.union1d(everyday, self._columns(label.look_alikes)))
+        rivals = np.union1d(everyday, self._columns(label.look_alikes))
+        return _Columns(self._columns(descriptions), rivals, is_steadied=not shipped.isdisjoint(label.descriptions))
 
 
 def _from_name(name: str) -> tuple[str, ...]:

@@ -67,7 +67,7 @@ class Scorer:
     def score(self, features: Features, causal: bool = False) -> Scores:
         """With `causal`, no second's score depends on a later picture."""
         hearing = hear(features, self.policy, self.models)
-        cues = gather_cues(features, self.matcher, hearing)
+        cues = gather_cues(features, self.matcher, hearing, causal)
         variety = variety_of(features.whole)
         fused = self._calibrated(cues, causal, variety) * features.seen
         seen = self._calibrated(cues.unheard(), causal, variety) * features.seen if cues.has_heard() else fused

@@ -9,20 +9,19 @@ from safetensors import safe_open
 from mmvad.encoders.graphs import similarities
 from mmvad.encoders.hub import Checkpoint
 
-SHIFTS = Path(str(files("mmvad.weights") / "shifts.safetensors"))
+STEADYING = Path(str(files("mmvad.weights") / "steadying.safetensors"))
 
 
 class Steadier:
-    """Each change shifts embeddings in a direction of its own. Along those, every picture is made the average one."""
+    """An affine map, which `benchmarks.steadying` fits."""
 
     def __init__(self, encoder: Checkpoint) -> None:
-        with safe_open(SHIFTS, "numpy") as file:
+        with safe_open(STEADYING, "numpy") as file:
             self._applies = file.metadata()["encoder"] == encoder.fingerprint
-            self._directions, self._levels = file.get_tensor("directions"), file.get_tensor("levels")
+            self._matrix, self._offset = file.get_tensor("matrix").astype(np.float32), file.get_tensor("offset")
 
     def __call__(self, embeddings: np.ndarray) -> np.ndarray:
         """Changes neither another encoder's embeddings nor zero rows, which stand for no picture."""
         if not self._applies:
             return embeddings
-        excess = (similarities(embeddings, self._directions) - self._levels) * embeddings.any(axis=1, keepdims=True)
-        return embeddings - similarities(excess, self._directions.T)
+        return similarities(embeddings, self._matrix) + self._offset * embeddings.any(axis=1, keepdims=True)
