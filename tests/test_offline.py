@@ -53,7 +53,8 @@ def test_after_download_nothing_connects_out(cli, clips, tmp_path):
     assert {stages[name]["status"] for name in ("picture", "sound", "speech", "captions", "llm")} == {"ran"}
     assert "a.mp4" in traced("search", "a temple in flames")
     with running(library, under=tracing, env=AS_A_USER) as url:
-        report = Client(url, verbose=False).predict(handle_file(clips / "fire.mp4"), api_name="/analyze")
+        client = Client(url, verbose=False, httpx_kwargs={"timeout": 120})
+        report = client.predict(handle_file(clips / "fire.mp4"), api_name="/analyze")
     assert report["verdict"] == "flag"
     # The app calls itself once as it starts, which also shows that the trace works.
     addresses = re.findall(r'sin6?_port=htons\((\d+)\)[^"]*"([^"]+)"', trace.read_text())

@@ -8,6 +8,7 @@ import signal
 import sys
 import tempfile
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -65,7 +66,8 @@ def serve(library: Library, host: str, port: int | None, logins: str | None, max
         raise MmvadError(f"Cannot listen on {host}, port {port or 7860}; choose a free one with --port.") from None
     print(f"mmvad is open at {url} (library: {library.folder}). Stop it with Ctrl-C.", file=sys.stderr, flush=True)
     threading.Thread(target=_warm_up, args=(library,), daemon=True).start()
-    threading.Event().wait()
+    while True:  # Not one endless wait: that misses a signal which the system hands to another thread.
+        time.sleep(0.2)
 
 
 def _leave(scratch: Path) -> None:
