@@ -4,12 +4,14 @@ import re
 import shlex
 import shutil
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import mmvad
 from mmvad.cli import main
+from mmvad.learning.training import Trainer
 from tests import footage
 from tests.loopback import running, scripted
 
@@ -51,6 +53,11 @@ def loaded_models(analyzer, monkeypatch):
     )
 
 
+def briefly(trainer, clips, fit=Trainer.fit):
+    """What training achieves is tested elsewhere."""
+    return fit(replace(trainer, recipe=replace(trainer.recipe, steps=10)), clips)
+
+
 def run_command(command, server):
     stand_ins = {
         "rtsp://camera.local/main": "clip.mp4",
@@ -75,12 +82,15 @@ def run_command(command, server):
 def test_examples(page, desk, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(desk, tmp_path / "desk"))
     monkeypatch.setattr("mmvad.cli.console.show_logs", lambda: None)  # It would take later tests' logs away.
+    monkeypatch.setattr(Trainer, "fit", briefly)
     names = {}
     with ExitStack() as servers:
         server, _ = servers.enter_context(scripted(lambda request: "Yes"))
         for language, code in blocks_of(page):
             if language == "python":
-                exec(code.replace(APP, servers.enter_context(running("library.mmvad"))) if APP in code else code, names)
+                url = servers.enter_context(running("library.mmvad")) if APP in code else APP
+                # An app that is still loading its models can take longer to answer than the client waits.
+                exec(code.replace(f'"{APP}"', f'"{url}", httpx_kwargs={{"timeout": 120}}'), names)
             elif language == "sh":
                 for command in re.findall(r"(?m)(?:^|&& )mmvad (.*)", code):
                     run_command(command, server)
