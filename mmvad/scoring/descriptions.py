@@ -57,6 +57,7 @@ class Matcher:
             is_steadied: self.logits(self.steadied(embeddings) if is_steadied else embeddings)
             for is_steadied in {label.is_steadied for label in self._labels}
         }
+        typical = {is_steadied: logits[:, self._everyday].mean(axis=1) for is_steadied, logits in versions.items()}
         margins = []
         for label in self._labels:
             logits = versions[label.is_steadied]
@@ -66,7 +67,7 @@ class Matcher:
                 [
                     best - rivals[:, :3].mean(axis=1),
                     own[:, : (len(label.own) + 1) // 2].mean(axis=1) - rivals[:, :40].mean(axis=1),
-                    own.mean(axis=1) - logits[:, self._everyday].mean(axis=1),
+                    own.mean(axis=1) - typical[label.is_steadied],
                     best - rivals[:, 0],
                 ]
             )
