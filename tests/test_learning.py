@@ -119,5 +119,7 @@ def test_real_incidents(quick, data, clip, verdict, label):
 def test_every_real_format_is_read_whole(quick, data):
     for row in csv.DictReader((data / "formats" / "index.csv").read_text().splitlines()):
         report = quick.analyze(data / "formats" / row["path"])
-        assert report.verdict in ("clear", "review"), report.summary + row["path"]
+        # The road in the second is a known false alarm.
+        may_be_raised = row["path"] in ("multi_track_subs.mp4", "resolution_change_vp9.ivf")
+        assert report.verdict == "clear" or (may_be_raised and report.verdict == "review"), report.summary + row["path"]
         assert bool(report.unexamined) == (row["path"] == "multi_track_subs.mp4"), report.summary + row["path"]

@@ -132,7 +132,7 @@ def test_features_round_trip(fire):
     assert again.stages == fire.stages
 
 
-def test_one_alarming_second_stands_out_from_its_own_scene(quick, tmp_path):
+def test_a_single_alarming_second_is_found(quick, tmp_path):
     frames = footage.pan("china", 5) + footage.fire(1) + footage.pan("china", 5)
     report = quick.analyze(footage.write(tmp_path / "flare.mp4", frames))
     assert [(event.label, event.start_s, event.end_s) for event in report.events] == [("fire", 5, 6)]
