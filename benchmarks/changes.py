@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 
 from benchmarks import made
-from mmvad.encoders.cache import cache_folder
-from mmvad.learning.examples import Example
 from mmvad.media.picture import resize
+from mmvad.models.cache import cache_folder
+from mmvad.training.examples import Example
 
 _EXCERPT_S = 6
 _DIMMED = (255 * 0.45 * np.linspace(0, 1, 256) ** 1.3).round().astype(np.uint8)

@@ -9,9 +9,9 @@ from rich.progress import track
 
 from mmvad import Analyzer, Policy
 from mmvad.features import Features
-from mmvad.learning.datasets import read_examples
-from mmvad.learning.examples import Example, fold_of
-from mmvad.learning.feature_cache import cached_features
+from mmvad.training.datasets import read_examples
+from mmvad.training.examples import Example, fold_of
+from mmvad.training.feature_cache import cached_features
 
 FOLDS = 5
 SETS = ("uploads", "cctv_fights", "traffic")

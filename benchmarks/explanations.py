@@ -14,10 +14,10 @@ import numpy as np
 
 from benchmarks import data
 from benchmarks.fusion_head import held_out_analyzers
-from mmvad.learning.examples import Example, fold_of
 from mmvad.media.picture import mark, resize
 from mmvad.report import Event, clock_range
 from mmvad.scan import Scan
+from mmvad.training.examples import Example, fold_of
 
 _TILE = (330, 200)
 _PER_SHEET = 12

@@ -12,15 +12,15 @@ from benchmarks import data
 from benchmarks.changes import DEGRADING, changed_copies, holds_its_incident
 from benchmarks.sound_head import fold_head as sound_fold_head
 from mmvad import Analyzer
-from mmvad.encoders.cache import cache_folder
-from mmvad.encoders.sound import WhisperSounds
+from mmvad.detect.head import SHIPPED_HEAD, Head
 from mmvad.features import Features
-from mmvad.learning.examples import Example, fold_of
-from mmvad.learning.metrics import Figure, Outcome, measure
-from mmvad.learning.splicing import Clip, Curriculum
-from mmvad.learning.training import Recipe, Trainer
-from mmvad.learning.workflows import outcomes_of
-from mmvad.scoring.head import SHIPPED_HEAD, Head
+from mmvad.models.cache import cache_folder
+from mmvad.models.sound import WhisperSounds
+from mmvad.training.examples import Example, fold_of
+from mmvad.training.metrics import Figure, Outcome, measure
+from mmvad.training.splicing import Clip, Curriculum
+from mmvad.training.trainer import Recipe, Trainer
+from mmvad.training.workflows import outcomes_of
 
 # Only `fight` has enough sources here to learn its looks without learning the cameras.
 # A third of the harmless clips are hard CCTV and traffic ones, so a tenth of all is about a twentieth of uploads.

@@ -17,8 +17,8 @@ from benchmarks import data, made
 from benchmarks.fusion_head import held_out_analyzers
 from mmvad import Analyzer
 from mmvad.features import Features
-from mmvad.learning.examples import Example, fold_of
 from mmvad.scan import Scan
+from mmvad.training.examples import Example, fold_of
 
 _SIZE = (480, 270)
 

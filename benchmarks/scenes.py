@@ -10,8 +10,8 @@ from pathlib import Path
 
 from benchmarks import data, made
 from mmvad import Analyzer
-from mmvad.learning.metrics import Outcome, measure
-from mmvad.learning.scenes import learn_scene
+from mmvad.training.metrics import Outcome, measure
+from mmvad.training.scenes import learn_scene
 
 
 def ped2(folder: Path, analyzer: Analyzer) -> None:

@@ -17,11 +17,11 @@ import numpy as np
 from benchmarks import data
 from benchmarks.fusion_head import held_out_analyzers
 from mmvad import Analyzer, Library
-from mmvad.encoders.graphs import unit
-from mmvad.learning.examples import Example, fold_of
 from mmvad.library import records
 from mmvad.library.filters import Filters
+from mmvad.models.graphs import unit
 from mmvad.scan import Scan
+from mmvad.training.examples import Example, fold_of
 
 CLASS_QUERIES = {
     "fight": ["find fights", "people punching each other", "show me brawls", "peleas"],

@@ -13,8 +13,8 @@ from sklearn.utils.extmath import randomized_svd
 from torch import nn
 from torch.nn import functional
 
-from mmvad.encoders.sound import WhisperSounds, by_second, is_audible
 from mmvad.media.tracks import SAMPLE_RATE, SOUND_CHUNK_S
+from mmvad.models.sound import WhisperSounds, by_second, is_audible
 
 NAMES = ("gunshot", "explosion", "siren", "breaking glass", "crying")
 

@@ -17,9 +17,9 @@ import numpy as np
 
 import mmvad
 from benchmarks import made
-from mmvad.encoders.speech import Listener
 from mmvad.media.process import read_media
 from mmvad.media.tracks import SAMPLE_RATE, Sound
+from mmvad.models.speech import Listener
 
 _QUICK = ("--json", "--no-explain", "--no-speech")
 _PEAK_MEMORY = (
@@ -172,7 +172,7 @@ class Bench:
             print(f"{name}: {seconds:.1f} s, {memory:.2f} GB, {json.loads(line)['verdict']}", flush=True)
 
     def bulk(self) -> None:
-        from mmvad.learning.workflows import train
+        from mmvad.training.workflows import train
 
         short = sorted(self.data.glob("cctv_fights/*/*.mp4")) + sorted(self.data.glob("traffic/*/*.mp4"))
         seconds, memory, lines = process("-m", "mmvad", "analyze", *islice(cycle(short), 1000), *_QUICK)

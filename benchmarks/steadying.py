@@ -15,10 +15,10 @@ from benchmarks import data
 from benchmarks.changes import CHANGES, DEGRADING, changed_copies
 from benchmarks.fusion_head import held_out_analyzers
 from mmvad import Analyzer
+from mmvad.detect.steadying import STEADYING
 from mmvad.features import Features
-from mmvad.learning.examples import fold_of
 from mmvad.scan import Scan
-from mmvad.scoring.steadying import STEADYING
+from mmvad.training.examples import fold_of
 
 _NOISE_WEIGHT = 1.5
 # The share of the signal that is spread evenly, so that subjects which the data lacks are not filtered out.

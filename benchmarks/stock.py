@@ -13,9 +13,9 @@ import numpy as np
 import torch
 from transformers import AutoModel, AutoProcessor, pipeline
 
-from mmvad.encoders.captioner import LocalCaptioner
-from mmvad.encoders.hub import fetch
-from mmvad.encoders.language import LocalLanguage
+from mmvad.models.captioner import LocalCaptioner
+from mmvad.models.hub import fetch
+from mmvad.models.language import LocalLanguage
 from mmvad.options import Options
 from mmvad.texts import prompt
 

@@ -8,21 +8,21 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from mmvad.encoders.models import Models
+from mmvad.detect.head import choose_head
+from mmvad.detect.scorer import Scorer
 from mmvad.errors import MediaError, ModelError
+from mmvad.explain.queries import checked
 from mmvad.explain.questions import answer
 from mmvad.judgement import Judgement, error_report
 from mmvad.media.decoder import Finished, Opened
 from mmvad.media.process import read_media
 from mmvad.media.sampling import DENSE, Pace
+from mmvad.models.loaded import Models
 from mmvad.options import Options, PathLike
 from mmvad.policy import Policy
 from mmvad.report import Answer, Report
 from mmvad.scan import Scan, Scanner
-from mmvad.scene.scene import Scene
-from mmvad.scoring.head import choose_head
-from mmvad.scoring.queries import checked
-from mmvad.scoring.scorer import Scorer
+from mmvad.signals.scene.file import Scene
 
 # Called with a stage's name and its share done, where that is known. Raise from it to cancel.
 Progress = Callable[[str, float | None], None]

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mmvad.encoders.cache import digest
+from mmvad.detect.events import Candidate, find_candidates, rejudged, timeline_of, verdict_of
+from mmvad.detect.scorer import UNUSUAL, Scorer
 from mmvad.errors import MediaError, MmvadError
 from mmvad.explain.grounding import Grounder
 from mmvad.explain.lavad import Window, combine
@@ -16,11 +17,10 @@ from mmvad.explain.stage import run_models
 from mmvad.explain.summary import summarise
 from mmvad.files import write_whole
 from mmvad.media.picture import mark, to_jpeg
+from mmvad.models.cache import digest
 from mmvad.options import Options
 from mmvad.report import Event, KeyFrame, Report, Stage
 from mmvad.scan import Scan
-from mmvad.scoring.events import Candidate, find_candidates, rejudged, timeline_of, verdict_of
-from mmvad.scoring.scorer import UNUSUAL, Scorer
 from mmvad.texts import prompts_digest
 
 

@@ -10,8 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mmvad.encoders.models import Models
-from mmvad.encoders.sound import by_second, is_audible
 from mmvad.features import Departure, Features
 from mmvad.media.decoder import Finished
 from mmvad.media.frames import Frames, FrameStore, RecentFrames
@@ -20,11 +18,13 @@ from mmvad.media.motion import MEASURES
 from mmvad.media.picture import Box, brightened, crop
 from mmvad.media.sampling import Look, Pace, Sampler
 from mmvad.media.tracks import SLIVER_S, Picture, Sound
+from mmvad.models.loaded import Models
+from mmvad.models.sound import by_second, is_audible
 from mmvad.report import Stage, Utterance
 
 if TYPE_CHECKING:
-    from mmvad.encoders.speech import Listener
-    from mmvad.scene.scene import Scene
+    from mmvad.models.speech import Listener
+    from mmvad.signals.scene.file import Scene
 
 
 @dataclass(frozen=True)
@@ -168,7 +168,7 @@ class Scanner:
         if self._speech:
             with self.stopwatch.timing("speech"):
                 if sound.track not in self._listeners:
-                    from mmvad.encoders.speech import Listener
+                    from mmvad.models.speech import Listener
 
                     self._listeners[sound.track] = Listener(self._models.speech, self._is_live)
                 self._transcript += self._listeners[sound.track].hear(sound)

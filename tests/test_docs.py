@@ -11,7 +11,7 @@ import pytest
 
 import mmvad
 from mmvad.cli import main
-from mmvad.learning.training import Trainer
+from mmvad.training.trainer import Trainer
 from tests import footage
 from tests.loopback import running, scripted
 

@@ -11,9 +11,9 @@ import httpx
 import numpy as np
 import pytest
 
-from mmvad.encoders.server import ServedModel
 from mmvad.explain.lavad import combine, frames_by_score
 from mmvad.explain.wording import claims_unknowable, sentences_of
+from mmvad.models.server import ServedModel
 from tests import footage
 from tests.loopback import free_port, scripted
 
@@ -101,7 +101,7 @@ def test_probabilities_retries_and_servers_without_them():
 
 
 def test_a_real_server(explained, analyzer):
-    from mmvad.encoders.hub import fetch
+    from mmvad.models.hub import fetch
 
     port, model = free_port(), str(fetch(analyzer.options.captioner).folder)
     command = [Path(sys.executable).with_name("transformers"), "serve", "--host", "127.0.0.1", "--port", str(port)]

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import mmvad
-from mmvad.learning.frame_folders import read_masks
+from mmvad.training.research.frame_folders import read_masks
 from tests import footage
 
 resource = pytest.importorskip("resource")

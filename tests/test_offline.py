@@ -14,8 +14,8 @@ import numpy as np
 import pytest
 from gradio_client import Client, handle_file
 
-from mmvad.encoders import cache, hub
 from mmvad.errors import ModelError
+from mmvad.models import cache, hub
 from tests import footage
 from tests.loopback import free_port, running, serving
 
@@ -26,9 +26,9 @@ AS_A_USER = {
     if not re.search(r"^CI$|PYTEST|TELEMETRY|ANALYTICS|USAGE_STATS|OFFLINE", name)
 }
 FETCH = """
-import mmvad.encoders.hub
+import mmvad.models.hub
 try:
-    print((mmvad.encoders.hub.fetch("example/model").folder / "model.safetensors").stat().st_size)
+    print((mmvad.models.hub.fetch("example/model").folder / "model.safetensors").stat().st_size)
 except mmvad.MmvadError as error:
     print(error)
 """

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from mmvad import Policy
 from mmvad.errors import UsageError
-from mmvad.label_lists import split_labels
-from mmvad.learning.datasets import read_examples
+from mmvad.policy.label_lists import split_labels
 from mmvad.texts import bank
+from mmvad.training.datasets import read_examples
 
 POLICY = """\
 sensitivity: 0.6

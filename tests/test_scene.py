@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from mmvad.errors import UsageError
-from mmvad.learning.scenes import learn_scene, rank_unusual
-from mmvad.learning.workflows import evaluate
-from mmvad.scene.scene import Scene
+from mmvad.signals.scene.file import Scene
+from mmvad.training.scenes import learn_scene, rank_unusual
+from mmvad.training.workflows import evaluate
 from tests import footage
 
 

@@ -13,9 +13,9 @@ from mmvad.cli import console
 from mmvad.cli.analysis import analyzer_of
 from mmvad.errors import UsageError
 from mmvad.files import write_whole
-from mmvad.learning import workflows
-from mmvad.learning.datasets import read_examples
-from mmvad.learning.metrics import Evaluation
+from mmvad.training import workflows
+from mmvad.training.datasets import read_examples
+from mmvad.training.metrics import Evaluation
 
 _FIGURE_NAMES = {
     "clip_auc": "Video AUC",
@@ -73,14 +73,14 @@ def evaluate(args: Namespace) -> int:
     else:
         _show_evaluation(evaluation)
     if args.curves:
-        from mmvad.learning.curves import draw_curves
+        from mmvad.training.curves import draw_curves
 
         draw_curves(outcomes, analyzer.policy, args.curves)
     return int(bool(evaluation.unread))
 
 
 def learn_scene(args: Namespace) -> None:
-    from mmvad.learning.scenes import learn_scene
+    from mmvad.training.scenes import learn_scene
 
     if Path(args.out).exists():
         raise UsageError(f"{args.out} already exists, and may hold edited rules; name another file with --out.")

@@ -58,7 +58,7 @@ def unusual(args: Namespace) -> None:
     if args.library:
         _show_hits(_open(args).unusual(args.k), args)
         return
-    from mmvad.learning.scenes import rank_unusual
+    from mmvad.training.scenes import rank_unusual
 
     with console.progress_bar() as bar:
         hits = rank_unusual(args.paths, analyzer_of(args), args.k, bar)

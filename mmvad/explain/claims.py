@@ -9,7 +9,7 @@ import numpy as np
 import yaml
 from scipy.special import softmax
 
-from mmvad.encoders.vision import VisionEncoder
+from mmvad.models.vision import VisionEncoder
 from mmvad.texts import prompt
 
 Facet = dict[str, list[str]]

@@ -4,7 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mmvad.encoders.models import Models
+from mmvad.detect.calibration import FLAG_SCORE
+from mmvad.detect.descriptions import Matcher
+from mmvad.detect.events import Candidate
+from mmvad.detect.scorer import UNUSUAL, Scores
 from mmvad.explain.claims import Claim, Claims
 from mmvad.explain.lavad import Window, frames_by_score
 from mmvad.explain.wording import (
@@ -18,12 +21,9 @@ from mmvad.explain.wording import (
 )
 from mmvad.features import Features
 from mmvad.media.motion import MEASURES
+from mmvad.models.loaded import Models
 from mmvad.report import Event, Evidence, KeyFrame, clock
-from mmvad.scene.observer import SOMETHING
-from mmvad.scoring.calibration import FLAG_SCORE
-from mmvad.scoring.descriptions import Matcher
-from mmvad.scoring.events import Candidate
-from mmvad.scoring.scorer import UNUSUAL, Scores
+from mmvad.signals.scene.observer import SOMETHING
 
 _KEY_FRAMES = 3
 _STRONGEST_SECONDS = 6

@@ -6,14 +6,14 @@ from string import Template
 import numpy as np
 from scipy.special import expit, logit, softmax
 
-from mmvad.encoders.graphs import unit
-from mmvad.encoders.models import Models
+from mmvad.detect.descriptions import Matcher
 from mmvad.errors import ReplyError
 from mmvad.explain.wording import quoted, sentences_of
 from mmvad.media.lettering import without_lettering
 from mmvad.media.picture import WHOLE, crop
+from mmvad.models.graphs import unit
+from mmvad.models.loaded import Models
 from mmvad.scan import Scan
-from mmvad.scoring.descriptions import Matcher
 from mmvad.texts import prompt
 
 _CAPTION_TOKENS = 32

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from mmvad.detect.calibration import FLAG_SCORE, REVIEW_SCORE
+from mmvad.detect.scorer import Scorer
 from mmvad.explain.claims import Claims
+from mmvad.explain.queries import label_mentioned, label_named, subject_of
 from mmvad.explain.summary import describe_scene
 from mmvad.explain.wording import capitalised, claims_unknowable, makes_light, names_weapon, quoted, sentences_of
 from mmvad.policy import Label
 from mmvad.report import Answer, Event, Evidence, Span, clock, clock_range
-from mmvad.scoring.calibration import FLAG_SCORE, REVIEW_SCORE
-from mmvad.scoring.queries import label_mentioned, label_named, subject_of
-from mmvad.scoring.scorer import Scorer
 from mmvad.texts import prompt
 
 if TYPE_CHECKING:

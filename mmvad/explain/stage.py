@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from mmvad.encoders.models import Models
+from mmvad.detect.descriptions import Matcher
+from mmvad.detect.events import Candidate
 from mmvad.errors import ReplyError
 from mmvad.explain import lavad
 from mmvad.explain.grounding import Grounder
+from mmvad.models.loaded import Models
 from mmvad.report import Stage
 from mmvad.scan import Scan, Stopwatch
-from mmvad.scoring.descriptions import Matcher
-from mmvad.scoring.events import Candidate
 
 
 def run_models(

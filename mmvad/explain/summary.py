@@ -4,11 +4,11 @@ from collections import Counter
 
 import numpy as np
 
+from mmvad.detect.descriptions import Matcher
+from mmvad.detect.scorer import UNUSUAL
 from mmvad.explain.wording import capitalised, names_weapon, without_framing
 from mmvad.features import Features
 from mmvad.report import Event, Gap, clock_range
-from mmvad.scoring.descriptions import Matcher
-from mmvad.scoring.scorer import UNUSUAL
 
 _MOST_SAMPLED = 120
 # In logits: how far a description must stand above the rest of the bank to be worth saying.

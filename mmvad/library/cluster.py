@@ -7,10 +7,10 @@ from dataclasses import replace
 from typing import Any
 
 from mmvad.analyzer import Analyzer
+from mmvad.detect.head import Head
 from mmvad.errors import LibraryError, MmvadError, UsageError, first_line
 from mmvad.library.records import File, Record, analyse
 from mmvad.options import Options
-from mmvad.scoring.head import Head
 
 _CORES_PER_WORKER = 2
 _RETRIES = 3

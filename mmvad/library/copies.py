@@ -4,12 +4,12 @@ from collections import Counter
 
 import numpy as np
 
-from mmvad.encoders.graphs import similarities
 from mmvad.library.filters import Filters
 from mmvad.library.records import Record
 from mmvad.library.store import Store
 from mmvad.library.vectors import Vectors, as_vectors
 from mmvad.media.motion import FRAMES_PER_S
+from mmvad.models.graphs import similarities
 
 _PROBES = 4
 _SUSPECTS = 5

@@ -12,7 +12,6 @@ from typing import Literal
 from pydantic import Field
 
 from mmvad.analyzer import Analyzer, Progress
-from mmvad.encoders.cache import digest
 from mmvad.errors import MediaError
 from mmvad.features import Features
 from mmvad.files import replacing
@@ -23,6 +22,7 @@ from mmvad.library.records import File, Record, Verdicts
 from mmvad.library.store import Store
 from mmvad.library.vectors import Vectors
 from mmvad.media.container import content_hash
+from mmvad.models.cache import digest
 from mmvad.policy import Policy
 from mmvad.report import Document, Report, Verdict
 from mmvad.scan import Scan

@@ -14,10 +14,10 @@ import numpy as np
 
 from mmvad.analyzer import Analyzer, Progress, no_progress
 from mmvad.errors import LibraryError, UsageError
+from mmvad.explain.queries import checked
 from mmvad.explain.questions import answer
 from mmvad.features import Features
 from mmvad.judgement import Judgement
-from mmvad.learning.examples import Example
 from mmvad.library import decisions, records
 from mmvad.library.decisions import Decision
 from mmvad.library.export import export
@@ -33,7 +33,7 @@ from mmvad.options import Options, PathLike
 from mmvad.policy import Policy
 from mmvad.report import Answer, Hit, Report, Verdict
 from mmvad.scan import Scan
-from mmvad.scoring.queries import checked
+from mmvad.training.examples import Example
 
 
 @dataclass(frozen=True)

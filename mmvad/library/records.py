@@ -13,17 +13,17 @@ from scipy.special import expit, logit
 
 from mmvad import __version__
 from mmvad.analyzer import Analyzer
-from mmvad.encoders.cache import digest
-from mmvad.encoders.graphs import unit
+from mmvad.detect.calibration import Thresholds
+from mmvad.detect.events import is_shipped, stretches
+from mmvad.detect.scorer import NO_CONTEXT
 from mmvad.errors import MediaError
 from mmvad.features import Features
 from mmvad.judgement import Judgement, error_report
 from mmvad.media.picture import shrink, to_jpeg
+from mmvad.models.cache import digest
+from mmvad.models.graphs import unit
 from mmvad.report import Report
 from mmvad.scan import Scan
-from mmvad.scoring.calibration import Thresholds
-from mmvad.scoring.events import is_shipped, stretches
-from mmvad.scoring.scorer import NO_CONTEXT
 
 _THUMBNAIL_SIDE = 400
 _VERDICT_RANKS = {"flag": 3, "review": 2, "error": 1, "clear": 0}

@@ -9,16 +9,16 @@ import numpy as np
 from scipy.special import expit
 
 from mmvad.analyzer import Analyzer
-from mmvad.encoders.graphs import similarities, unit
+from mmvad.detect.scorer import UNUSUAL
+from mmvad.explain.queries import checked, is_same_name, label_mentioned, label_named, subject_of
 from mmvad.explain.wording import quoted
 from mmvad.features import Features
 from mmvad.library.filters import Filters
+from mmvad.library.rarity import rarity
 from mmvad.library.store import Store
 from mmvad.library.vectors import Neighbours, Vectors
+from mmvad.models.graphs import similarities, unit
 from mmvad.report import Hit
-from mmvad.scoring.queries import checked, is_same_name, label_mentioned, label_named, subject_of
-from mmvad.scoring.rarity import rarity
-from mmvad.scoring.scorer import UNUSUAL
 
 MATCH = 0.5
 

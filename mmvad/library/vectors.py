@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from mmvad.encoders.graphs import similarities
 from mmvad.files import replacing
 from mmvad.library.filters import Filters
 from mmvad.library.store import Store
+from mmvad.models.graphs import similarities
 
 log = logging.getLogger(__name__)
 

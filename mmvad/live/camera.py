@@ -10,6 +10,7 @@ from datetime import datetime
 from typing import Any
 
 from mmvad.analyzer import Analyzer
+from mmvad.detect.events import Candidate
 from mmvad.errors import MediaError
 from mmvad.judgement import Judgement
 from mmvad.media.decoder import Finished, Opened
@@ -17,7 +18,6 @@ from mmvad.media.process import read_media
 from mmvad.media.streams import is_file, without_secrets
 from mmvad.media.tracks import Picture, Sound
 from mmvad.report import Alert, Event, Evidence, KeyFrame, retimed
-from mmvad.scoring.events import Candidate
 
 WINDOW_S = 32
 

@@ -8,7 +8,7 @@ from typing import Any
 import gradio as gr
 
 from mmvad import Library
-from mmvad.label_lists import split_labels
+from mmvad.policy.label_lists import split_labels
 from mmvad.ui.review import Changes, Review
 from mmvad.ui.views import clickable, note, on, render, shown
 

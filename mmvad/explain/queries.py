@@ -1,0 +1,69 @@
+"""Read a request as people type it: "show me car accidents", "anything on fire?", "GUNS"."""
+
+import re
+
+import numpy as np
+import snowballstemmer
+
+from mmvad.errors import UsageError
+from mmvad.models.graphs import similarities
+from mmvad.models.loaded import Models
+from mmvad.policy import MAX_TEXT_LENGTH, Policy
+
+_REQUEST = re.compile(
+    r"^(?:(?:please|can you|could you|i want|i need|i am looking for|i'm looking for|to see|find|show|search|look|get|"
+    r"list|give|busca|buscar|encuentra|mu[eé]strame|me|us|for|all|any|anything|something|every|the|some|is there|"
+    r"are there|was there|were there|(?:videos?|clips?|footage|moments?|"
+    r"scenes?) (?:of|with|where|showing|de|con))\b\W*)+"
+)
+_AFTERTHOUGHT = re.compile(r"\s+(?:in (?:the|this|these|my) (?:videos?|clips?|footage|library)|videos?|clips?|please)$")
+_FILLER = re.compile(r"\b(?:a|an|the|any|people|person|persons|someone|somebody|anyone|anybody|is|are|of)\b")
+_SAME_MEANING = 0.8
+
+
+def checked(text: str, what: str) -> str:
+    if not any(map(str.isalnum, text)):
+        raise UsageError(f"The {what} has no words; type what you want to know.")
+    if len(text) > MAX_TEXT_LENGTH:
+        raise UsageError(f"The {what} is longer than {MAX_TEXT_LENGTH} characters; shorten it.")
+    return " ".join(text.encode(errors="replace").decode().split())
+
+
+def subject_of(request: str) -> str:
+    """The request without its asking words."""
+    text = " ".join(re.sub(r"[^\w\s,'-]", " ", request.lower()).split())
+    return _AFTERTHOUGHT.sub("", _REQUEST.sub("", text)) or text
+
+
+def _stems(text: str) -> tuple[str, ...]:
+    return tuple(snowballstemmer.stemmer("english").stemWords(re.findall(r"\w+", _FILLER.sub(" ", text.lower()))))
+
+
+def is_same_name(first: str, second: str) -> bool:
+    """Whether they differ only in endings, filler words and order."""
+    return sorted(_stems(first)) == sorted(_stems(second)) != []
+
+
+def _names(policy: Policy) -> list[tuple[int, str]]:
+    return [(row, name) for row, label in enumerate(policy.labels) for name in (label.name, *label.aliases)]
+
+
+def label_mentioned(text: str, policy: Policy) -> int | None:
+    """The row of the label whose name or alias stands in the text; the longest where several do."""
+    padded = f" {' '.join(_stems(text))} "
+    found = [
+        (len(name), row) for row, name in _names(policy) if _stems(name) and f" {' '.join(_stems(name))} " in padded
+    ]
+    return max(found)[1] if found else None
+
+
+def label_named(subject: str, policy: Policy, models: Models) -> int | None:
+    """The row of the label that the whole subject means, in any language. "Fire engine" does not mean `fire`."""
+    names = _names(policy)
+    if same := [row for row, name in names if is_same_name(name, subject)]:
+        return same[0]
+    if len(subject.split()) > 4:
+        return None
+    forms = models.sentences.embed(list({subject, subject.removesuffix("s")}))
+    likeness = similarities(models.sentences.embed_phrases([name for _, name in names]), forms).max(axis=1)
+    return names[int(np.argmax(likeness))][0] if likeness.max() >= _SAME_MEANING else None

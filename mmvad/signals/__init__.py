@@ -1,0 +1,1 @@
+"""One extractor for each kind of observation, and the pass that feeds them."""

@@ -1,0 +1,1 @@
+"""Readers of research benchmarks, and the metrics that only they use."""

@@ -1,0 +1,1 @@
+"""The second look: verifiers examine candidates on frames read again, and revise them."""
