@@ -7,11 +7,12 @@ from pathlib import Path
 
 from rich.progress import track
 
-from mmvad import Analyzer, Policy
-from mmvad.features import Features
+from mmvad import Analyzer, Policy, Report
+from mmvad.signals.observations import Observations
+from mmvad.signals.scanner import Scan
+from mmvad.training.cache import cached_observations
 from mmvad.training.datasets import read_examples
 from mmvad.training.examples import Example, fold_of
-from mmvad.training.feature_cache import cached_features
 
 FOLDS = 5
 SETS = ("uploads", "cctv_fights", "traffic")
@@ -40,8 +41,14 @@ def is_unread(example: Example) -> bool:
     return fold_of(f"dev{example.group}", 2) == 1
 
 
-def encoded(chosen: list[Example], analyzer: Analyzer) -> list[tuple[Example, Features]]:
-    return [(example, cached_features(analyzer, example.path)) for example in track(chosen, "Encoding", transient=True)]
+def encoded(chosen: list[Example], analyzer: Analyzer) -> list[tuple[Example, Observations]]:
+    return [
+        (example, cached_observations(analyzer, example.path)) for example in track(chosen, "Encoding", transient=True)
+    ]
+
+
+def report_of(observations: Observations, analyzer: Analyzer, is_live: bool = False) -> Report:
+    return next(analyzer.run(Scan("", observations, is_live=is_live))).report
 
 
 def _caption(what: str) -> str:

@@ -7,6 +7,7 @@ Needs the fold heads of `benchmarks.fusion_head`. The readings are in explanatio
 
 import sys
 import textwrap
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -14,9 +15,9 @@ import numpy as np
 
 from benchmarks import data
 from benchmarks.fusion_head import held_out_analyzers
+from mmvad.media.frames import Frames, frame_at
 from mmvad.media.picture import mark, resize
 from mmvad.report import Event, clock_range
-from mmvad.scan import Scan
 from mmvad.training.examples import Example, fold_of
 
 _TILE = (330, 200)
@@ -33,9 +34,9 @@ def chosen_examples(folder: Path, unread: bool) -> list[Example]:
     return [one for same in groups.values() for one in same[:: max(1, len(same) // _MOST_PER_GROUP)][:_MOST_PER_GROUP]]
 
 
-def card(name: str, event: Event, scan: Scan) -> np.ndarray:
+def card(name: str, event: Event, footage: Frames) -> np.ndarray:
     frames = [event.key_frames[0], event.key_frames[-1]] if event.key_frames else []
-    tiles = [resize(mark(scan.image_at(one.time_s), one.region), *_TILE) for one in frames]
+    tiles = [resize(mark(frame_at(footage, one.time_s), one.region), *_TILE) for one in frames]
     picture = np.hstack(tiles) if tiles else np.zeros((_TILE[1], 2 * _TILE[0], 3), np.uint8)
     text = np.full((84, picture.shape[1], 3), 255, np.uint8)
     words = f"{name} {clock_range(event)} {event.label} ({event.score:.2f}). {event.explanation}"
@@ -52,10 +53,11 @@ def main(folder: Path, out: Path, half: str) -> None:
         for example in chosen_examples(folder, half == "unread"):
             analyzer, name = analyzers[fold_of(example.group, data.FOLDS)], str(Path(example.path).relative_to(folder))
             scan = analyzer.scan(example.path)
-            *_, report = analyzer.reports(name, scan)
+            *_, analysis = analyzer.run(replace(scan, source=name))
+            report = analysis.report
             print(report.to_json(), file=reports, flush=True)
-            if report.events:
-                cards.append(card(name, max(report.events, key=lambda event: event.score), scan))
+            if report.events and scan.frames:
+                cards.append(card(name, max(report.events, key=lambda event: event.score), scan.frames))
     cards += [cards[0] * 0] * (-len(cards) % _PER_SHEET)
     for start in range(0, len(cards), _PER_SHEET):
         sheet = np.vstack([np.hstack(cards[at : at + 3]) for at in range(start, start + _PER_SHEET, 3)])

@@ -13,28 +13,28 @@ from benchmarks.changes import DEGRADING, changed_copies, holds_its_incident
 from benchmarks.sound_head import fold_head as sound_fold_head
 from mmvad import Analyzer
 from mmvad.detect.head import SHIPPED_HEAD, Head
-from mmvad.features import Features
 from mmvad.models.cache import cache_folder
 from mmvad.models.sound import WhisperSounds
+from mmvad.signals.observations import Observations, Signal
 from mmvad.training.examples import Example, fold_of
 from mmvad.training.metrics import Figure, Outcome, measure
 from mmvad.training.splicing import Clip, Curriculum
 from mmvad.training.trainer import Recipe, Trainer
 from mmvad.training.workflows import outcomes_of
 
-# Only `fight` has enough sources here to learn its looks without learning the cameras.
+# Only `fight` has enough sources here to learn its direction without learning the cameras.
 # A third of the harmless clips are hard CCTV and traffic ones, so a tenth of all is about a twentieth of uploads.
-RECIPE = Recipe(groups_for_looks=20, review_rate=0.1)
+RECIPE = Recipe(groups_for_direction=20, review_rate=0.1)
 ABLATIONS = {
     "HL-Net (default)": RECIPE,
     "Plain MIL ranking head": replace(RECIPE, graphs=False),
     "No motion": replace(RECIPE, hidden_cues=("motion", "violent", "sudden")),
     "No crop margins": replace(RECIPE, hidden_cues=("crop",)),
     "No whole-frame margins": replace(RECIPE, hidden_cues=("whole",)),
-    "No learned looks": replace(RECIPE, groups_for_looks=10**6),
+    "No learned directions": replace(RECIPE, groups_for_direction=10**6),
 }
 
-Labelled = list[tuple[Example, Features]]
+Labelled = list[tuple[Example, Observations]]
 
 
 def fold_head(fold: int) -> Path:
@@ -72,8 +72,8 @@ class Study:
         self._clips = [self._curriculum.clip(*pair) for pair in self.labelled]
         uploads = [
             one
-            for one, features in self.labelled
-            if data.set_of(one) == "uploads" and holds_its_incident(one, features.duration_s)
+            for one, observations in self.labelled
+            if data.set_of(one) == "uploads" and holds_its_incident(one, observations.duration_s)
         ]
         copies = [copy for change in DEGRADING for copy in changed_copies(uploads, change)]
         self._copies = [self._curriculum.clip(*pair) for pair in data.encoded(copies, self.analyzer)]
@@ -139,9 +139,9 @@ def main(folder: Path, jobs: list[str]) -> None:
             heads = [study.trainer(recipe).fit(study.clips(fold)) for fold in folds]
             print_ablation(name, study.outcomes(heads))
             if recipe is RECIPE:
-                deaf = [(one, replace(features, sound=features.sound[:, :0])) for one, features in study.labelled]
+                deaf = [(one, observations.with_signal("sound", Signal())) for one, observations in study.labelled]
                 print_ablation("No sound", study.outcomes(heads, deaf))
-                mute = [(one, replace(features, transcript=[])) for one, features in study.labelled]
+                mute = [(one, observations.with_signal("speech", Signal())) for one, observations in study.labelled]
                 print_ablation("No speech", study.outcomes(heads, mute))
 
 

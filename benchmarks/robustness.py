@@ -7,7 +7,7 @@ Needs the fold heads of `benchmarks.fusion_head`.
 
 import sys
 import tempfile
-from itertools import chain, islice
+from itertools import chain, cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +16,7 @@ from sklearn.metrics import roc_auc_score
 from benchmarks import data, made
 from benchmarks.fusion_head import held_out_analyzers
 from mmvad import Analyzer
-from mmvad.features import Features
-from mmvad.scan import Scan
+from mmvad.signals.observations import Observations, Row, Signal
 from mmvad.training.examples import Example, fold_of
 
 _SIZE = (480, 270)
@@ -81,9 +80,9 @@ class Study:
         """Each fold's harmless uploads joined and repeated to an hour; and the causal head against the offline one."""
         for fold, analyzer in enumerate(self._held_out):
             parts = [f for one, f in self.uploads if not one.labels and fold_of(one.group, data.FOLDS) == fold]
-            alone = [analyzer.judge("", Scan(part)).report().verdict for part in parts]
+            alone = [data.report_of(part, analyzer).verdict for part in parts]
             clear = [part for part, verdict in zip(parts, alone, strict=True) if verdict == "clear"]
-            verdicts = [analyzer.judge("", Scan(_joined(some, 3600))).report() for some in (parts, clear)]
+            verdicts = [data.report_of(_joined(some, 3600), analyzer) for some in (parts, clear)]
             print(
                 f"fold {fold}: {len(parts) - len(clear)} of {len(parts)} raised alone; all joined: "
                 f"{verdicts[0].verdict}; the clear ones joined: {verdicts[1].verdict}"
@@ -93,8 +92,7 @@ class Study:
                 (one, f) for one, f in self.labelled if data.set_of(one) == name and one.labels != ("combat sport",)
             ]
             scores = [
-                [self.analyzer(one).scorer(self.shipped.policy).score(f, causal).fused.max() for one, f in chosen]
-                for causal in (False, True)
+                [data.report_of(f, self.analyzer(one), causal).score for one, f in chosen] for causal in (False, True)
             ]
             print(
                 name,
@@ -108,9 +106,9 @@ class Study:
             ::4
         ]
         reference, rows = Analyzer(int8=False, thorough=True, speech=False, explain=False), []
-        for example, features in chosen:
-            both = (features, reference.scan(example.path).features)
-            rows.append([self.analyzer(example).judge("", Scan(one)).report().score for one in both])
+        for example, observations in chosen:
+            both = (observations, reference.scan(example.path).observations)
+            rows.append([data.report_of(one, self.analyzer(example)).score for one in both])
         aucs = [round(roc_auc_score([bool(one.labels) for one, _ in chosen], row), 3) for row in np.array(rows).T]
         print(f"{len(chosen)} clips: AUC of the default and of dense float {aucs}")
 
@@ -118,20 +116,13 @@ class Study:
         """Whether the LLM tells true events from false alarms, and the plain recipe's AUC on a sample."""
         from benchmarks.stock import CaptionThenJudge
 
-        explaining, rows = Analyzer(speech=False), []
-        for example, features in self.labelled:
+        explaining, rows = held_out_analyzers(speech=False), []
+        for example, observations in self.labelled:
             analyzer = self.analyzer(example)
-            score = analyzer.judge("", Scan(features)).report().score or 0
-            if 0.5 <= score < 0.85 and features.duration_s < 8 and example.labels != ("combat sport",):
-                analyzer.models.captioner, analyzer.models.language = (
-                    explaining.models.captioner,
-                    explaining.models.language,
-                )
-                judgement = analyzer.judge("", analyzer.scan(example.path))
-                judgement.explain()
-                rows += [(bool(example.labels), score, max(one.llm_score or 0 for one in judgement.report().events))][
-                    : len(judgement.candidates)
-                ]
+            score = data.report_of(observations, analyzer).score or 0
+            is_chosen = 0.5 <= score < 0.85 and observations.duration_s < 8 and example.labels != ("combat sport",)
+            if is_chosen and (events := explaining[fold_of(example.group, data.FOLDS)].analyze(example.path).events):
+                rows.append((bool(example.labels), score, max(one.llm_score or 0 for one in events)))
         truth, fusion, llm = np.array(rows).T
         logits = [np.log(one / (1 - one)) for one in (fusion, llm)]
         weights = {
@@ -147,7 +138,7 @@ class Study:
             ::7
         ]
         plain = CaptionThenJudge()
-        own = [self.analyzer(one).judge("", Scan(f)).report().score for one, f in sample]
+        own = [data.report_of(f, self.analyzer(one)).score for one, f in sample]
         aucs = [
             round(roc_auc_score([bool(one.labels) for one, _ in sample], row), 3)
             for row in ([max(plain.scores(one.path)) for one, _ in sample], own)
@@ -155,20 +146,16 @@ class Study:
         print(f"{len(sample)} CCTV clips: AUC of the plain recipe and of mmvad {aucs}")
 
 
-def _joined(parts: list[Features], seconds: int) -> Features:
-    arrays = {
-        name: np.concatenate([part.arrays()[name] for part in parts]) for name in parts[0].arrays() if name != "sound"
-    }
-    looped = {name: np.resize(array, (seconds, *array.shape[1:])) for name, array in arrays.items()}
-    return Features(
-        seconds,
-        sound=np.zeros((seconds, 0, 0)),
-        transcript=[],
-        gaps=[],
-        stages=parts[0].stages,
-        departures=[],
-        **looped,
-    )
+def _joined(parts: list[Observations], seconds: int) -> Observations:
+    """Their pictures one after another, repeated to at least this length."""
+    rows: dict[str, list[Row]] = {"picture": [], "motion": []}
+    length, waiting = 0, cycle(parts)
+    while length < seconds:
+        part = next(waiting)
+        for name, own in rows.items():
+            own += part[name].shifted(length).rows()
+        length += part.seconds
+    return Observations(length, length, {name: Signal.of("joined", own) for name, own in rows.items()})
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from mmvad import Analyzer, Library
 from mmvad.library import records
 from mmvad.library.filters import Filters
 from mmvad.models.graphs import unit
-from mmvad.scan import Scan
+from mmvad.signals.scanner import Scan
 from mmvad.training.examples import Example, fold_of
 
 CLASS_QUERIES = {
@@ -39,7 +39,6 @@ ABSENT = [
     "a wedding cake", "a submarine", "someone ironing a shirt", "a volcano erupting", "a sumo wrestler",
     "a library full of books", "a dentist", "camels in the desert", "qwerty zxcv", "a christmas tree", "pizza",
 ]  # fmt: skip
-_BLANK = {number: np.zeros((8, 8, 3), np.uint8) for number in range(1000)}
 _MILLION = 1_000_000
 
 
@@ -47,10 +46,10 @@ def build(folder: Path, data_folder: Path) -> tuple[Library, list[Example]]:
     library, analyzers = Library(folder), held_out_analyzers(explain=False)
     labelled = data.encoded(data.examples(data_folder, "uploads"), Analyzer())
     with library._store.writing() as db:
-        for example, features in labelled:
+        for example, observations in labelled:
             analyzer = analyzers[fold_of(example.group, data.FOLDS)]
-            judgement = analyzer.judge(example.path, Scan(features, _BLANK))
-            records.write(db, records.record_of(records.File(example.path, "", example.path), judgement, analyzer))
+            [analysis] = analyzer.run(Scan(example.path, observations))
+            records.write(db, records.record_of(records.File(example.path, "", example.path), analysis, analyzer))
     return library, [example for example, _ in labelled]
 
 

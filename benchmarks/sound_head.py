@@ -18,7 +18,6 @@ from sklearn.metrics import roc_auc_score
 from benchmarks import sound_training
 from benchmarks.data import FOLDS
 from benchmarks.sound_training import NAMES, Recording
-from mmvad.detect.scorer import SURE_SOUND
 from mmvad.media.process import read_media
 from mmvad.media.tracks import SAMPLE_RATE, SOUND_CHUNK_S, Sound
 from mmvad.models.cache import cache_folder
@@ -26,6 +25,7 @@ from mmvad.models.hub import fetch
 from mmvad.models.sound import SOUND_HEAD, WhisperSounds, by_second, is_audible
 from mmvad.options import Options
 from mmvad.training.examples import fold_of
+from mmvad.tuning import SURE_SOUND
 
 _NAMES = {"glass_breaking": "breaking glass", "crying_baby": "crying"} | {name: name for name in NAMES}
 _MIXTURES = {"gunshot": 10, "explosion": 5, "siren": 3, "breaking glass": 20, "crying": 8}

@@ -19,7 +19,7 @@ import mmvad
 from benchmarks import made
 from mmvad.media.process import read_media
 from mmvad.media.tracks import SAMPLE_RATE, Sound
-from mmvad.models.speech import Listener
+from mmvad.models.speech import Transcriber
 
 _QUICK = ("--json", "--no-explain", "--no-speech")
 _PEAK_MEMORY = (
@@ -148,10 +148,10 @@ class Bench:
 
         def transcribe(tracks: list[list[Sound]]) -> None:
             for track in tracks:
-                listener = Listener(analyzer.models.speech)
+                transcriber = Transcriber(analyzer.models.speech)
                 for sound in track:
-                    listener.hear(sound)
-                listener.finish()
+                    transcriber.add(sound)
+                transcriber.finish()
 
         stock = whisper_pipeline()
         for kind in ("speech", "music"):

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from mmvad.policy import Policy
     from mmvad.report import Answer, Event, Report
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["Analyzer", "Answer", "Event", "Library", "MmvadError", "Options", "Policy", "Report", "analyze", "watch"]
 
 _HOMES = {

@@ -1,35 +1,38 @@
-"""The pipeline: scan a file into features, judge the features against a policy, explain what was found."""
+"""The pipeline: scan, propose, verify, explain, report. Files, libraries, cluster workers and streams all run it."""
 
 import copy
 import os
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
+from mmvad.detect.audio import check_sounds
 from mmvad.detect.head import choose_head
+from mmvad.detect.proposal import Detection, propose
 from mmvad.detect.scorer import Scorer
-from mmvad.errors import MediaError, ModelError
+from mmvad.errors import MediaError
 from mmvad.explain.queries import checked
 from mmvad.explain.questions import answer
-from mmvad.judgement import Judgement, error_report
-from mmvad.media.decoder import Finished, Opened
-from mmvad.media.process import read_media
-from mmvad.media.sampling import DENSE, Pace
+from mmvad.explain.reporting import Analysis, error_report, keep_ids, save_key_frames, write_report
+from mmvad.explain.stage import explain
 from mmvad.models.loaded import Models
 from mmvad.options import Options, PathLike
 from mmvad.policy import Policy
-from mmvad.report import Answer, Report
-from mmvad.scan import Scan, Scanner
+from mmvad.report import Answer, Event, Report
+from mmvad.signals.extractor import Extractor
+from mmvad.signals.motion import MotionExtractor, SignatureExtractor
+from mmvad.signals.observations import Observations
+from mmvad.signals.picture import PictureExtractor
+from mmvad.signals.scanner import Scan, scan_file
+from mmvad.signals.scene.extractor import SceneExtractor
 from mmvad.signals.scene.file import Scene
-
-# Called with a stage's name and its share done, where that is known. Raise from it to cancel.
-Progress = Callable[[str, float | None], None]
-
-
-def no_progress(stage: str, share: float | None) -> None:
-    pass
+from mmvad.signals.sound import SoundExtractor
+from mmvad.signals.speech import SpeechExtractor
+from mmvad.stages import Progress, no_progress
+from mmvad.verify.lavad import CaptionVerifier, LlmVerifier
+from mmvad.verify.stage import Verifier, unexamined, verify
 
 
 class Analyzer:
@@ -39,18 +42,17 @@ class Analyzer:
         self.options = replace(options or Options(), **changes)
         self.models = Models(self.options)
         self.head = choose_head(self.options.head)
-        self.policy = self.options.load_policy().with_labels(self.head.card.added_labels if self.head else ())
         self.scene = Scene.load(self.options.scene) if self.options.scene else None
-        self.scorer = lru_cache(maxsize=8)(self._new_scorer)
-
-    def with_policy(self, policy: Policy) -> "Analyzer":
-        """The same loaded models under another policy."""
-        other = copy.copy(self)
-        other.policy = policy
-        return other
+        self.policy = self.options.load_policy().with_labels(self.head.card.added_labels if self.head else ())
+        check_sounds(self.policy, self.options)
+        self.verifiers: Sequence[Verifier] = ()
+        """They run before the verdict is given."""
+        self.generative_verifiers: Sequence[Verifier] = (CaptionVerifier(self.models), LlmVerifier(self.models))
+        """They write text, which is slow, so they run after it, and only with `explain`."""
+        self._scorer_of = lru_cache(maxsize=8)(lambda policy: Scorer(policy, self.models, self.head))
 
     def analyze(self, source: PathLike, labels: Iterable[str] = (), progress: Progress = no_progress) -> Report:
-        """A file or a model that cannot be read gives a report with the verdict `error`, not an exception."""
+        """A file that cannot be analysed gives a report with the verdict `error`, not an exception."""
         *_, report = self.analyze_in_steps(source, labels, progress)
         return report
 
@@ -58,57 +60,93 @@ class Analyzer:
         self, source: PathLike, labels: Iterable[str] = (), progress: Progress = no_progress
     ) -> Iterator[Report]:
         """Yields the verdict as soon as it is known, then, if there is more to say, the explained report."""
-        path, policy = os.fspath(source), self.policy.with_labels(labels)
+        analyzer = self.with_labels(labels)
         try:
-            yield from self.reports(path, self.scan(path, policy, progress), policy, progress)
-        except (MediaError, ModelError) as error:
-            yield error_report(path, error)
+            scan = analyzer.scan(source, progress)
+        except MediaError as error:
+            yield error_report(os.fspath(source), error)
+        else:
+            yield from (analyzer.with_key_frames(analysis).report for analysis in analyzer.run(scan, progress))
 
     def ask(self, source: PathLike, question: str, progress: Progress = no_progress) -> Answer:
-        """Raises MediaError or ModelError, since there is no report to carry the error."""
+        """Raises MmvadError where `analyze` would give an `error` report."""
         question = checked(question, "question")  # Before the scan, which can take minutes.
-        return answer(question, self.judge(os.fspath(source), self.scan(source, progress=progress)))
+        return self.ask_about(self.scan(source, progress), question)
+
+    def ask_about(self, scan: Scan, question: str) -> Answer:
+        return answer(question, next(self.run(scan)))
+
+    # The pipeline
+
+    def scan(
+        self,
+        source: PathLike,
+        progress: Progress = no_progress,
+        known: Observations | None = None,
+        thumbnails: bool = False,
+    ) -> Scan:
+        """One pass over the file, for the signals that `known` lacks. The policy only steers where to look closely."""
+        return scan_file(os.fspath(source), self.extractors(thumbnails=thumbnails), known, progress)
+
+    def run(self, scan: Scan, progress: Progress = no_progress, earlier: Sequence[Event] = ()) -> Iterator[Analysis]:
+        """The steps of `analyze_in_steps`, from a scan. Events that `earlier` already had keep their ids."""
+        detection = propose(scan, self.scorer)
+        detection = keep_ids(verify(detection, self.verifiers, scan.frames, progress), earlier)
+        why_not = "not yet run" if self.options.explain else "turned off"
+        yield _concluded(scan, verify(detection, self.generative_verifiers, None, why_not=why_not))
+        if (
+            self.options.explain
+            and scan.frames
+            and any(unexamined(detection, one) for one in self.generative_verifiers)
+        ):
+            yield _concluded(scan, verify(detection, self.generative_verifiers, scan.frames, progress))
+
+    def with_key_frames(self, analysis: Analysis) -> Analysis:
+        """The only step that writes anything: the files that `Options.key_frames` asks for."""
+        if not (self.options.key_frames and analysis.scan.frames and analysis.report.events):
+            return analysis
+        return replace(
+            analysis, report=save_key_frames(analysis.report, analysis.scan.frames, Path(self.options.key_frames))
+        )
+
+    # Its parts
+
+    def extractors(self, is_live: bool = False, thumbnails: bool = False) -> list[Extractor]:
+        """New ones, for one video. The scene's comes first: a second in which it names a mover is always sampled."""
+        scenes = [SceneExtractor(self.scene, self.models)] if self.scene else []
+        picture = PictureExtractor(
+            self.models,
+            margin=lambda embedding: self.scorer.matcher.best_margin(embedding),
+            is_urgent=lambda second: any(scene.has_named(second) for scene in scenes),
+            is_live=is_live,
+            thumbnails=thumbnails,
+        )
+        speech = [SpeechExtractor(self.models, is_live)] if self.options.speech else []
+        return [*scenes, picture, MotionExtractor(), SignatureExtractor(), SoundExtractor(self.models), *speech]
+
+    @property
+    def scorer(self) -> Scorer:
+        return self._scorer_of(self.policy)
+
+    def with_policy(self, policy: Policy) -> "Analyzer":
+        """The same loaded models under another policy."""
+        check_sounds(policy, self.options, accepted=self.policy)
+        other = copy.copy(self)
+        other.policy = policy
+        return other
+
+    def with_labels(self, labels: Iterable[str]) -> "Analyzer":
+        return self.with_policy(self.policy.with_labels(labels))
 
     def prepare(self) -> None:
         """Fetches and converts every model now rather than on first use, after which no network is needed."""
-        self.models.load_all()
-        self.scorer(self.policy).prepare()
+        for load in self.models.loaders().values():
+            load()
+        self.scorer.prepare()
 
-    def scan(self, source: PathLike, policy: Policy | None = None, progress: Progress = no_progress) -> Scan:
-        """Decodes and encodes the file, in one pass. The policy only steers where to look closely."""
-        progress("opening", None)
-        with closing(read_media(os.fspath(source), cells=bool(self.scene))) as items:
-            opened = next(items)
-            assert isinstance(opened, Opened)
-            scanner = self.scanner(policy)
-            while True:
-                with scanner.stopwatch.timing("decode"):
-                    item = next(items)
-                if isinstance(item, Finished):
-                    return scanner.finish(item)
-                assert not isinstance(item, Opened)
-                scanner.add(item)
-                progress("scanning", min(item.second / opened.claimed_s, 1) if opened.claimed_s else None)
 
-    def scanner(self, policy: Policy | None = None, live_seconds: int | None = None) -> Scanner:
-        suspicion = self.scorer(policy or self.policy).matcher.suspicion
-        pace = DENSE if self.options.thorough else Pace()
-        return Scanner(self.models, suspicion, pace, self.options.speech, self.scene, live_seconds)
-
-    def judge(self, source: str, scan: Scan, policy: Policy | None = None, causal: bool = False) -> Judgement:
-        return Judgement(source, scan, self.scorer(policy or self.policy), self.options, causal)
-
-    def reports(
-        self, source: str, scan: Scan, policy: Policy | None = None, progress: Progress = no_progress
-    ) -> Iterator[Report]:
-        judgement = self.judge(source, scan, policy)
-        yield judgement.report()
-        if judgement.awaits_explaining:
-            judgement.explain(lambda share: progress("explaining", share))
-            yield judgement.report()
-
-    def _new_scorer(self, policy: Policy) -> Scorer:
-        return Scorer(policy, self.models, self.head)
+def _concluded(scan: Scan, detection: Detection) -> Analysis:
+    return Analysis(scan, detection, write_report(scan.source, detection, explain(detection)))
 
 
 def analyze(source: PathLike, labels: Iterable[str] = (), **options: Any) -> Report:

@@ -1,15 +1,16 @@
 """What an analysis found: the one result type behind the Python API, the CLI and the app."""
 
+import hashlib
 import json
-import re
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field, model_validator
 
 SCHEMA_VERSION = 1
 
 Verdict = Literal["flag", "review", "clear", "error"]
+RaisedBy = Literal["picture", "sound", "scene"]
 Seconds = Annotated[float, AfterValidator(lambda value: round(value, 3))]
 Score = Annotated[float, Field(ge=0, le=1), AfterValidator(lambda value: round(value, 4))]
 # Left, top, right and bottom, as shares of the upright frame.
@@ -40,14 +41,37 @@ class SoundEvent(Span):
     score: Score
 
 
-class Evidence(BaseModel):
+Role = Literal[
+    "key_frame", "action", "possible_action", "match", "setting", "side", "detail", "context", "caption", "movement",
+    "sound", "speech", "alternative", "mover", "anomaly", "novelty",
+]  # fmt: skip
+
+
+class Evidence(BaseModel, frozen=True):
     """One observation. Every claim in an explanation or an answer rests on one of these."""
 
     kind: Literal["frame", "description", "caption", "motion", "sound", "speech", "context", "alternative"]
+    role: Role | None = None
+    """The part that it plays in an event's explanation."""
     text: str
     time_s: Seconds
     region: Region | None = None
     score: Score | None = None
+
+
+Outcome = Literal["confirm", "reject", "relabel", "retime", "add", "abstain"]
+
+
+class Check(Span):
+    """What one verifier made of an event, and why. The label, span and score are the event's before the check."""
+
+    verifier: str
+    outcome: Outcome
+    reason: str
+    rating: Score | None = None
+    """The verifier's own score, where it has one."""
+    label: str
+    score: Score
 
 
 class KeyFrame(BaseModel):
@@ -58,16 +82,29 @@ class KeyFrame(BaseModel):
 
 
 class Event(Span):
+    id: str = ""
+    """Distinct within a report. It outlasts verification, explaining and a library's re-scoring."""
     label: str
     score: Score
     verdict: Literal["flag", "review"]
     severity: Literal["low", "medium", "high"]
     context: str | None = None
+    raised_by: RaisedBy | None = None
     description: str = ""
     explanation: str = ""
     evidence: list[Evidence] = []
     key_frames: list[KeyFrame] = []
+    checks: list[Check] = []
     llm_score: Score | None = None
+
+    @model_validator(mode="after")
+    def _has_an_id(self) -> Self:
+        self.id = self.id or event_id(self.label, self.start_s)
+        return self
+
+
+def event_id(label: str, time_s: float) -> str:
+    return hashlib.sha256(ascii((label, float(time_s))).encode()).hexdigest()[:12]
 
 
 class Stage(BaseModel):
@@ -95,6 +132,8 @@ class Report(Document):
     summary: str
     error: str | None = None
     events: list[Event] = []
+    rejected: list[Event] = []
+    """Candidates that a verifier turned down; their `checks` say why."""
     unexamined: list[Gap] = []
     sounds: list[SoundEvent] = []
     transcript: list[Utterance] = []
@@ -105,6 +144,12 @@ class Report(Document):
     models: dict[str, str] = {}
     prompts: str = ""
     policy: str = ""
+
+    @property
+    def notices(self) -> list[str]:
+        """A sentence for each stage that failed, or that ran with a reservation."""
+        worth_saying = {name: one for name, one in self.stages.items() if one.reason and one.status != "skipped"}
+        return [f"Stage {name} {stage.status}: {stage.reason}." for name, stage in worth_saying.items()]
 
 
 class Answer(Document):
@@ -153,12 +198,3 @@ def clock(seconds: float) -> str:
 
 def clock_range(span: Span) -> str:
     return f"{clock(span.start_s)}-{clock(max(span.end_s + 0.5, int(span.start_s) + 1))}"
-
-
-def retimed(text: str, offset_s: float) -> str:
-    """The text with each "at 0:07" outside quotation marks moved later."""
-
-    def moved(found: re.Match[str]) -> str:
-        return f"{found[1]}{clock(int(found[2]) * 60 + int(found[3]) + offset_s)}" if found[1] else found[0]
-
-    return re.sub(r'"[^"]*"|(\b[Aa]t )(\d+):(\d\d)', moved, text)

@@ -1,16 +1,20 @@
-"""Read the shipped prompts, and text files that users write."""
+"""Read the shipped prompts and the text that users write, and compare names."""
 
 import hashlib
 import os
+import re
 import unicodedata
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
+import snowballstemmer
+
 from mmvad.errors import UsageError
 
 _PROMPTS = files("mmvad.prompts")
 _MOST_BYTES = 200_000_000
+_FILLER = re.compile(r"\b(?:a|an|the|any|people|person|persons|someone|somebody|anyone|anybody|is|are|of)\b")
 
 
 @cache
@@ -46,3 +50,16 @@ def read_user_text(path: str | os.PathLike[str]) -> str:
 def plain(text: str) -> str:
     """One line, without control or direction characters."""
     return " ".join("".join(" " if unicodedata.category(char)[0] == "C" else char for char in text).split())
+
+
+def quoted(text: str) -> str:
+    return '"' + plain(text).replace('"', "'") + '"'
+
+
+def stems(text: str) -> tuple[str, ...]:
+    return tuple(snowballstemmer.stemmer("english").stemWords(re.findall(r"\w+", _FILLER.sub(" ", text.lower()))))
+
+
+def is_same_name(first: str, second: str) -> bool:
+    """Whether they differ only in endings, filler words and order."""
+    return sorted(stems(first)) == sorted(stems(second)) != []

@@ -1,7 +1,7 @@
 # Sentences that an explanation may use. Within a facet they compete against the frames, and one is said only when
 # it wins clearly. Each maps to the texts that are matched. A key that starts with "-" competes but is never said.
 
-# What happens, by label. The first is said when no other wins clearly.
+# What happens, by a label's category. The first is said when no other wins clearly.
 actions:
   fight:
     people are fighting: [people fighting, a brawl, people attacking each other]
@@ -66,7 +66,13 @@ actions:
     someone has fallen and is lying down: [a person lying on the floor, a person collapsed on the ground]
     someone falls on the stairs: [a person falling down the stairs]
 
-# What happens, by context.
+# How each category of context is named.
+context_names:
+  combat sport: it looks like a combat sport
+  video game: the footage looks like a video game
+  animation: the footage looks like animation
+
+# What happens, by a context's category.
 contexts:
   combat sport:
     two people are fighting in a combat sport: [a combat sport]
@@ -113,34 +119,41 @@ places:
     "-close-up": [a close-up against a plain background, a black background, a title card with text, a blur, flames filling the frame]
     "-arena": [a boxing ring in an arena, a fighting cage]
 
+# Where an action holds the word on the left, a place that holds a word on the right goes without saying.
+implied_places:
+  road: [road, street, outdoors]
+  building: [building, outdoors]
+  room: [room, indoors]
+  trees: [trees]
+
 # Said only outdoors.
 light:
   at night: [outdoors in the dark at night, a dark street at night with lamps, cctv footage in the dark at night]
   in daylight: [outdoors in the daytime, a street in daylight, a sunny day, an overcast day, cctv footage in the daytime, cctv footage of a yard in daylight]
 
-# Each list is a facet of its own, for the labels named.
+# Each list is a facet of its own, for the categories named.
 details:
-  - labels: [fire, explosion]
+  - categories: [fire, explosion]
     claims:
       thick smoke is rising: [thick smoke rising from a fire, a huge plume of smoke]
       "-flames": [bright flames with no smoke, a small flame, glowing fire in the dark]
-  - labels: [fire]
+  - categories: [fire]
     claims:
       firefighters are at the scene: [firefighters with hoses at a fire, a fire engine beside a fire]
       "-nobody": [a fire with nobody around, a burning building, a burning car, a wildfire, flames, a person standing near a fire]
-  - labels: [fight, arrest]
+  - categories: [fight, arrest]
     claims:
       bystanders are nearby: [a fight with a crowd of onlookers, many bystanders standing around a fight]
       "-alone": [two people alone fighting, two people in an empty place, a few people fighting]
-  - labels: [weapon, shooting, robbery, theft, vandalism]
+  - categories: [weapon, shooting, robbery, theft, vandalism]
     claims:
       someone's face is covered: [a person in a balaclava, a person with a mask over their face]
       "-uncovered": [a person with a bare face, a man, a woman, a hand, people seen from far away, a person in a cap, a person in a hood]
-  - labels: [weapon, shooting]
+  - categories: [weapon, shooting]
     claims:
       it is shown in close-up: [a close-up of a hand holding a gun, a close-up of a weapon]
       "-further": [a person standing and holding a gun, a wide shot of an armed person, cctv footage of an armed person]
-  - labels: [crash]
+  - categories: [crash]
     claims:
       it happens at a junction: [a crossroads, a road intersection with zebra crossings and traffic lights]
       there is snow on the ground: [a road covered in snow]

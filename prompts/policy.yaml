@@ -1,9 +1,15 @@
 # What mmvad looks for. Edit a copy and pass it with --policy; docs/policies.md explains each field.
-version: 1
+# The sound `scream` is heard only with a CLAP model.
+version: 2
 sensitivity: 0.5
 
 labels:
   - name: fight
+    category: fight
+    scoring: described
+    competes: true
+    everyday: false
+    ignore_colour: true
     aliases: [fighting, brawl, punching, assault, violence, scuffle, people hitting each other, beating, altercation]
     severity: high
     motion: violent
@@ -84,6 +90,12 @@ labels:
       - he is going to kill me, help
 
   - name: weapon
+    category: weapon
+    scoring: described
+    competes: true
+    everyday: false
+    ignore_colour: true
+    shows_weapon: true
     aliases: [gun, firearm, armed person]
     severity: high
     kindred: [shooting, robbery]
@@ -129,6 +141,12 @@ labels:
       - I'll cut your throat
 
   - name: shooting
+    category: shooting
+    scoring: described
+    competes: true
+    everyday: false
+    ignore_colour: true
+    shows_weapon: true
     aliases: [gunfire, gunshot, shootout, shots fired]
     severity: high
     kindred: [weapon, robbery, explosion]
@@ -157,6 +175,11 @@ labels:
       - I've been shot
 
   - name: robbery
+    category: robbery
+    scoring: described
+    competes: true
+    everyday: false
+    ignore_colour: true
     aliases: [mugging, hold-up, robber, armed robbery, heist]
     severity: high
     kindred: [theft, weapon, fight, shooting]
@@ -185,6 +208,11 @@ labels:
       - everybody on the floor, nobody move
 
   - name: theft
+    category: theft
+    scoring: described
+    competes: true
+    everyday: false
+    ignore_colour: true
     aliases: [stealing, shoplifting, burglary, thief, break-in]
     severity: medium
     kindred: [robbery, vandalism]
@@ -210,6 +238,11 @@ labels:
       - he stole my bag, stop him
 
   - name: vandalism
+    category: vandalism
+    scoring: described
+    competes: true
+    everyday: false
+    ignore_colour: true
     aliases: [property damage, smashing things, vandal]
     severity: medium
     motion: violent
@@ -233,6 +266,11 @@ labels:
     sounds: [breaking glass]
 
   - name: riot
+    category: riot
+    scoring: described
+    competes: true
+    everyday: false
+    ignore_colour: true
     aliases: [unrest, violent crowd, mob, violent protest, looting]
     severity: high
     motion: violent
@@ -259,6 +297,11 @@ labels:
     supporting_sounds: [siren, breaking glass, scream]
 
   - name: arrest
+    category: arrest
+    scoring: described
+    competes: true
+    everyday: false
+    ignore_colour: true
     aliases: [handcuffing, police detaining someone]
     severity: low
     kindred: [fight, riot]
@@ -283,6 +326,11 @@ labels:
       - stop resisting
 
   - name: fire
+    category: fire
+    scoring: described
+    competes: true
+    everyday: false
+    ignore_colour: true
     aliases: [flames, burning, blaze, arson, on fire]
     severity: high
     kindred: [explosion]
@@ -322,6 +370,11 @@ labels:
       - I will burn your house down
 
   - name: explosion
+    category: explosion
+    scoring: described
+    competes: true
+    everyday: false
+    ignore_colour: true
     aliases: [blast, bomb, blowing up, detonation]
     severity: high
     motion: sudden
@@ -348,6 +401,11 @@ labels:
       - I am going to blow this place up
 
   - name: crash
+    category: crash
+    scoring: described
+    competes: true
+    everyday: false
+    ignore_colour: true
     aliases: [car accident, car crash, collision, traffic accident, road accident, wreck, accident]
     severity: high
     motion: sudden
@@ -381,6 +439,11 @@ labels:
     supporting_sounds: [breaking glass, siren]
 
   - name: fall
+    category: fall
+    scoring: described
+    competes: true
+    everyday: false
+    ignore_colour: true
     aliases: [falling, person falling down, collapse, fainting, fell over, slip and fall]
     severity: medium
     motion: sudden
@@ -415,6 +478,7 @@ labels:
 
 contexts:
   - name: combat sport
+    category: combat sport
     effect: review
     labels: [fight]
     counts_as: fight
@@ -428,6 +492,7 @@ contexts:
       - two athletes sparring with gloves in a gym
       - a judo, karate or taekwondo match on a mat
   - name: video game
+    category: video game
     effect: review
     descriptions:
       - a screenshot of a video game with computer graphics
@@ -437,6 +502,7 @@ contexts:
       - a car crash in a racing video game
       - an explosion and flames in a video game
   - name: animation
+    category: animation
     effect: review
     descriptions:
       - a frame from an animated cartoon

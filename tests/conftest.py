@@ -51,6 +51,11 @@ def clips(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def fire_scan(quick, clips):
+    return quick.scan(clips / "fire.mp4")
+
+
+@pytest.fixture(scope="session")
 def data():
     if not os.environ.get("MMVAD_DATA"):
         pytest.skip("set MMVAD_DATA to the development data to run this")

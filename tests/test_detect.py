@@ -1,6 +1,5 @@
 """Scores, events and calibration."""
 
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -10,49 +9,48 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mmvad import Policy, Report
-from mmvad.detect.calibration import Anchors, Thresholds, calibrate
+from mmvad.detect.audio import match_phrases
+from mmvad.detect.calibration import FLAG_SCORE, REVIEW_SCORE, level_of
+from mmvad.detect.candidates import find_candidates
+from mmvad.detect.contexts import NO_CONTEXT
 from mmvad.detect.cues import CUES, Cues
-from mmvad.detect.events import find_candidates
-from mmvad.detect.hearing import find_alarms
-from mmvad.detect.scorer import NO_CONTEXT, Scores
-from mmvad.features import Features
+from mmvad.detect.scenes import Scenes
+from mmvad.detect.scorer import Scores
 from mmvad.policy import Context
 from mmvad.report import Utterance
-from mmvad.scan import Scan
+from mmvad.signals.observations import Observations
 from tests import footage
+from tests.pipeline import analysis_of, report_of, taking
 
 
 @pytest.fixture(scope="module")
-def fire(quick, clips):
-    return quick.scan(clips / "fire.mp4").features
+def fire(fire_scan):
+    return fire_scan.observations
 
 
-def taking(features, seconds):
-    return replace(
-        features, duration_s=len(seconds), **{name: array[seconds] for name, array in features.arrays().items()}
-    )
-
-
-@given(st.integers(0, 2**32 - 1), st.integers(1, 40), st.floats(0, 1))
-def test_events_cover_every_alarming_second_and_never_repeat(seed, seconds, sensitivity):
-    random, policy = np.random.default_rng(seed), Policy.default().model_copy(update={"sensitivity": sensitivity})
+@given(st.integers(0, 2**32 - 1), st.integers(1, 40))
+def test_events_cover_every_alarming_second_and_never_repeat(seed, seconds):
+    random, policy = np.random.default_rng(seed), Policy.default()
     fused = random.random((12, seconds)) ** random.uniform(2, 40)
+    level = level_of(fused, random.random((12, 1)))
     scores = Scores(
-        policy,
-        fused,
-        fused,
-        0 * fused,
-        random.normal(size=fused.shape) * 3,
-        random.random(seconds) < 0.2,
-        np.full(fused.shape, NO_CONTEXT),
-        None,
+        fused=fused,
+        level=level,
+        visual=fused,
+        is_visible=level > 0,
+        audio_only=0 * fused,
+        fit=random.normal(size=fused.shape) * 3,
+        context=np.full(fused.shape, NO_CONTEXT),
+        scenes=Scenes(random.random(seconds) < 0.2),
     )
-    events, thresholds = find_candidates(scores), Thresholds.at(sensitivity)
-    for second in np.flatnonzero(fused.max(axis=0) >= thresholds.review):
+    events = find_candidates(scores, policy, Observations(seconds, seconds, {}))
+    for second in np.flatnonzero(level.max(axis=0) >= REVIEW_SCORE):
         assert any(one.start <= second < one.stop for one in events)
-    assert any(one.verdict == "flag" for one in events) == (fused.max() >= thresholds.flag)
-    for row in range(12):
-        assert all(a.stop <= b.start for a, b in pairwise(one for one in events if one.row == row))
+    assert any(one.verdict == "flag" for one in events) == (level.max() >= FLAG_SCORE)
+    assert len({one.id for one in events}) == len(events)
+    for label in policy.labels:
+        spans = sorted((one.start, one.stop) for one in events if one.label == label)
+        assert all(first[1] <= second[0] for first, second in pairwise(spans))
 
 
 @given(st.text(), st.floats(0, 1), st.floats(0, 1e5))
@@ -68,37 +66,69 @@ def test_reports_round_trip(text, score, seconds):
     assert Report.from_json(report.to_json()) == report and report.to_json().isascii()
 
 
-def test_length_discounts_weak_evidence_but_never_clears_what_a_short_clip_flags():
-    anchors = Anchors(review=1, flag=2)
-    assert calibrate(np.array([1.0, 2.0]), anchors) == pytest.approx([0.5, 0.8])
-    assert calibrate(np.array([1.0, 2.0]), anchors, variety=1e6) == pytest.approx([0.2, 0.5])
-
-
 def test_an_hour_stays_clear_and_two_seconds_in_it_are_found(quick, fire):
     harmless = np.resize([0, 1, 2, 3, 8, 9, 10], 3600)
-    assert quick.judge("hour", Scan(taking(fire, harmless))).report().verdict == "clear"
+    assert report_of(quick, taking(fire, harmless)).verdict == "clear"
     harmless[2000:2002] = 5, 6
-    [event] = quick.judge("hour", Scan(taking(fire, harmless))).report().events
+    [event] = report_of(quick, taking(fire, harmless)).events
     assert (event.label, event.start_s, event.end_s) == ("fire", 2000, 2002)
 
 
+@pytest.mark.parametrize("head", [None, "none"])
+@pytest.mark.parametrize("cuts", [2, 40, 600])
+def test_what_surrounds_an_incident_does_not_lower_it(variant, fire, cuts, head):
+    analyzer, incident, harmless = variant(head=head), [5, 6], [1, 9] * (cuts // 2)
+    alone, padded = (
+        report_of(analyzer, taking(fire, seconds)) for seconds in (incident, harmless + incident + harmless)
+    )
+    assert [point.score for point in padded.timeline[cuts : cuts + 2]] == [point.score for point in alone.timeline]
+    assert 0.5 < alone.score < 1
+
+
+@pytest.mark.parametrize("clip", ["cctv_fights/fight/021.mp4"])
+def test_padding_does_not_hide_a_weak_real_incident(quick, fire, data, clip):
+    weak = quick.scan(data / clip).observations
+    harmless = [(fire, second) for second in [1, 9] * 300]
+    [event] = report_of(quick, edited(*harmless, (weak, 0), (weak, 1), *harmless)).events
+    assert 0.5 < event.score == report_of(quick, taking(weak, [0, 1])).score < 0.8
+
+
+def test_one_second_between_cuts_that_the_flow_can_bridge_is_found(quick, data):
+    assert [event.label for event in quick.analyze(data / "awkward/one_second_fire.mp4").events] == ["fire"]
+
+
+@pytest.mark.parametrize("picture", [None, "flower"])
+def test_words_alone_lead_to_review_at_every_sensitivity(quick, variant, tmp_path, picture):
+    words = footage.speech("I am going to kill you.", tmp_path)
+    scan = quick.scan(footage.write(tmp_path / "threat.mp4", picture and footage.pan(picture, 3), words))
+    assert [report_of(variant(sensitivity=one), scan).verdict for one in (0, 0.16, 0.52, 1)] == ["review"] * 4
+
+
+@pytest.mark.parametrize("clip", ["sounds/gunshot/sesa_train_gunshot_001.ogg", "uploads/combat_sport/001.mp4"])
+def test_a_sound_or_a_context_alone_leads_to_review_at_every_sensitivity(quick, variant, data, clip):
+    scan = quick.scan(data / clip)
+    assert [report_of(variant(sensitivity=one), scan).verdict for one in (0, 0.16, 0.52, 1)] == ["review"] * 4
+
+
 def test_the_causal_head_does_not_look_ahead(quick, fire):
-    scorer = quick.scorer(quick.policy)
-    whole, first_part = (scorer.score(one, causal=True).fused for one in (fire, taking(fire, np.arange(5))))
+    whole, first_part = (
+        analysis_of(quick, one, is_live=True).detection.scores.fused for one in (fire, taking(fire, range(5)))
+    )
     assert whole[:, :5] == pytest.approx(first_part, abs=1e-3)
 
 
-def test_the_converted_head_is_the_trained_one_and_hearing_only_raises(quick):
+def test_the_converted_head_is_the_trained_one_and_audio_only_raises(quick):
     random, labels = np.random.default_rng(0), quick.policy.labels
     cues = Cues(
         np.abs(random.normal(size=(12, 20, len(CUES)))).astype(np.float32),
-        quick.scorer(quick.policy).matcher.vectors[:20],
+        quick.scorer.matcher.vectors[:20],
+        Scenes(np.arange(20) == 0),
     )
     expected = quick.head.module()(
-        *(torch.tensor(one[None]) for one in (cues.values, cues.views, quick.head.rows(labels)))
+        *(torch.tensor(one[None]) for one in (cues.values, cues.embeddings, quick.head.rows(labels)))
     )
     assert quick.head.logits(cues, labels, causal=False) == pytest.approx(expected[0, 0].detach().numpy(), abs=1e-3)
-    assert (quick.head.logits(cues, labels, False) >= quick.head.logits(cues.unheard(), labels, False)).all()
+    assert (quick.head.logits(cues, labels, False) >= quick.head.logits(cues.without_audio(), labels, False)).all()
 
 
 @pytest.mark.parametrize(("effect", "verdict"), [("flag", "flag"), ("review", "review"), ("ignore", "clear")])
@@ -106,7 +136,7 @@ def test_the_policy_decides_what_a_context_does(quick, fire, effect, verdict):
     context = Context(
         name="effects test", effect=effect, descriptions=["a chinese temple in flames", "a pagoda on fire by a lake"]
     )
-    report = quick.judge("fire", Scan(fire), quick.policy.model_copy(update={"contexts": (context,)})).report()
+    report = report_of(quick.with_policy(quick.policy.model_copy(update={"contexts": (context,)})), fire)
     assert report.verdict == verdict and all(event.context == "effects test" for event in report.events)
 
 
@@ -123,13 +153,7 @@ def test_the_policy_decides_what_a_context_does(quick, fire, effect, verdict):
     ],
 )
 def test_threats_are_told_from_figures_of_speech(quick, words, alarming):
-    assert bool(find_alarms([Utterance(start_s=0, end_s=1, text=words)], quick.policy, quick.models)) == alarming
-
-
-def test_features_round_trip(fire):
-    again = Features.from_bytes(fire.to_bytes())
-    assert all(np.array_equal(again.arrays()[name], array, equal_nan=True) for name, array in fire.arrays().items())
-    assert again.stages == fire.stages
+    assert bool(match_phrases([Utterance(start_s=0, end_s=1, text=words)], quick.policy, quick.models)) == alarming
 
 
 def test_a_single_alarming_second_is_found(quick, tmp_path):
@@ -138,7 +162,7 @@ def test_a_single_alarming_second_is_found(quick, tmp_path):
     assert [(event.label, event.start_s, event.end_s) for event in report.events] == [("fire", 5, 6)]
 
 
-def test_a_typed_label_still_sees_what_steadying_takes_out(quick, tmp_path):
+def test_a_typed_label_still_sees_what_the_nuisance_filter_takes_out(quick, tmp_path):
     colour = footage.pan("flower", 2)
     grey = [np.repeat(frame.mean(axis=2, keepdims=True), 3, axis=2).astype(np.uint8) for frame in colour]
     verdicts = [

@@ -11,20 +11,20 @@ import httpx
 import numpy as np
 import pytest
 
-from mmvad.explain.lavad import combine, frames_by_score
-from mmvad.explain.wording import claims_unknowable, sentences_of
+from mmvad.detect.key_frames import frames_by_score
+from mmvad.explain.wording import claims_unknowable
 from mmvad.models.server import ServedModel
+from mmvad.verify.lavad import raised
+from mmvad.verify.replies import sentences_of
 from tests import footage
 from tests.loopback import free_port, scripted
+from tests.pipeline import report_of
 
 
 @pytest.fixture(scope="module")
-def explained(variant, quick, clips):
-    scan = quick.scan(clips / "fire.mp4")
-
+def explained(variant, fire_scan):
     def explain(url, **options):
-        *_, report = variant(explain=True, captioner_url=url, llm_url=url, **options).reports("fire.mp4", scan)
-        return report
+        return report_of(variant(explain=True, captioner_url=url, llm_url=url, **options), fire_scan)
 
     return explain
 
@@ -129,6 +129,4 @@ def test_people_are_described_only_as_people():
 
 def test_frames_follow_the_score_and_the_llm_only_raises():
     assert frames_by_score(np.array([0, 0, 0, 5, 9, 5, 0, 0.0]), 3) == [3, 4, 5]
-    assert (
-        combine(np.array([0.6]), 0.01, weight=2) == pytest.approx(0.6) and combine(np.array([0.6]), 0.9, weight=2) > 0.9
-    )
+    assert raised(0.6, 0.01, weight=2) == pytest.approx(0.6) and raised(0.6, 0.9, weight=2) > 0.9

@@ -136,6 +136,18 @@ def test_removal_leaves_no_trace(library, original):
     assert library.search("purple elephant") == []
 
 
+def test_an_upload_is_explained_in_a_second_step_unless_it_was_removed_meanwhile(library, analyzer, tmp_path):
+    library.analyzer = analyzer
+    kept, removed = (
+        library.add_upload(footage.write(tmp_path / f"{seed}.mp4", footage.fire(2, seed))) for seed in (1, 2)
+    )
+    (video, first), (_, explained) = kept
+    assert first.events[0].llm_score is None and explained.events[0].llm_score is not None
+    assert len(library.observations(video.id)["captions"]) == 1
+    library.remove(next(removed)[0].id)
+    assert list(removed) == [] and len(library) == 5
+
+
 def test_other_encoders_and_newer_formats_are_refused(library):
     with pytest.raises(LibraryError, match=r"other encoders.*new library"):
         mmvad.Library(library.folder, sound_model="openai/whisper-base").search("fire")

@@ -8,9 +8,11 @@ from pathlib import Path
 import pytest
 
 import mmvad
+from mmvad.explain.sentences import shifted
+from mmvad.live.incidents import Incidents
 from mmvad.media.streams import without_secrets
-from mmvad.report import retimed
-from mmvad.scan import Scanner
+from mmvad.report import Evidence
+from mmvad.signals.picture import PictureExtractor
 from tests import footage
 from tests.loopback import serving
 from tests.streaming import hls_stream_of, stream_of
@@ -42,6 +44,68 @@ def test_one_alert_then_its_explanation_with_webhook_and_clip(quick, clips, tmp_
     assert quick.analyze(explanation.clip).events[0].label == "fire"
 
 
+def told(alerts, kind):
+    return [(one.event.label, one.event.verdict) for one in alerts if one.kind == kind]
+
+
+def test_a_new_kind_of_incident_gets_its_own_alert_and_clip(quick, tmp_path):
+    library = mmvad.Library(tmp_path / "library")
+    library.analyzer = quick
+    clip = footage.write(tmp_path / "a.mp4", footage.pan("flower", 3) + footage.fire(3))
+    alerts = list(mmvad.watch(clip, labels=["an orange flower"], library=library))
+    explanations = {one.id: one for one in alerts if one.kind == "explanation"}
+    assert list(dict(told(alerts, "alert"))) == ["an orange flower", "fire"]
+    for alert in (one for one in alerts if one.kind == "alert"):
+        explanation = explanations[alert.id]
+        assert (explanation.event.id, explanation.event.label) == (alert.event.id, alert.event.label)
+        assert alert.event.label in [event.label for event in library.report(explanation.clip).events]
+
+
+def test_a_fire_just_after_a_fight_is_alerted(quick, data):
+    alerts = list(mmvad.watch(data / "awkward/fight_then_fire.mp4", quick))
+    assert list(dict(told(alerts, "alert"))) == list(dict(told(alerts, "explanation"))) == ["fight", "fire"]
+
+
+def event(label, verdict, start_s, end_s):
+    return mmvad.Event(start_s=start_s, end_s=end_s, label=label, score=0.7, verdict=verdict, severity="high")
+
+
+def test_only_a_new_label_or_a_rise_to_flag_is_news():
+    incidents = Incidents()
+
+    def news(second, *events):
+        return [(one.label, one.verdict) for _, one in incidents.news(list(events), second)]
+
+    assert news(1, event("fight", "review", 0, 2)) == [("fight", "review")]
+    assert news(6, event("fight", "review", 0, 2), event("fight", "review", 6, 7)) == []
+    [first] = incidents.due(6, interrupted=False)
+    assert news(20, event("fight", "flag", 6, 21)) == [("fight", "flag")]
+    assert news(21, event("fight", "review", 6, 22), event("fire", "flag", 21, 22)) == [("fire", "flag")]
+    assert news(25, event("fight", "flag", 6, 26), event("fire", "flag", 21, 26)) == []
+    assert incidents.due(25, interrupted=False) == []
+    [risen] = incidents.due(26, interrupted=False)
+    assert (risen.news_s, risen.event.id) == (20, first.event.id) and risen.unexplained != first.unexplained
+    assert news(40, event("fight", "review", 40, 41)) == [("fight", "review")]
+
+
+def test_a_rise_to_flag_is_alerted_with_its_clip(variant, tmp_path):
+    """The picture of a fire is softened by its context, until the context ends."""
+    context = {"name": "a test card", "descriptions": ["a black and white photograph of a burning pagoda by a lake"]}
+    library = mmvad.Library(tmp_path / "library")
+    library.analyzer = variant(policy=mmvad.Policy(labels=["fire"], contexts=[context]))
+    grey = [frame[..., [1, 1, 1]] for frame in footage.fire(3)]
+    alerts = list(mmvad.watch(footage.write(tmp_path / "a.mp4", grey + footage.fire(4)), library=library))
+    assert told(alerts, "alert") == [("fire", "review"), ("fire", "flag")]
+    raised, explained = ({one.id: one for one in alerts if one.kind == kind} for kind in ("alert", "explanation"))
+    assert raised.keys() == explained.keys() and library.report(explained.popitem()[1].clip).verdict == "flag"
+
+
+def test_an_event_moves_to_the_streams_clock_but_its_quotations_do_not():
+    said = Evidence(kind="speech", role="speech", text="Meet me at 9:30.", time_s=3)
+    moved = shifted(event("fight", "review", 3, 5).model_copy(update={"evidence": [said]}), 3600)
+    assert (moved.start_s, moved.explanation) == (3603, 'At 1:00:03 someone says "Meet me at 9:30."')
+
+
 def test_a_dropped_stream_is_reopened_and_the_gap_reported(quick, tmp_path):
     calm, burning = (
         footage.write(tmp_path / "a.mp4", footage.pan("flower", 3)),
@@ -65,8 +129,8 @@ def test_a_live_playlist(quick, tmp_path):
 
 
 def test_a_slow_machine_samples_less_and_says_so(quick, tmp_path, monkeypatch):
-    embed = Scanner._embed
-    monkeypatch.setattr(Scanner, "_embed", lambda *arguments: (time.sleep(1.4), embed(*arguments))[1])
+    embed = PictureExtractor._embed
+    monkeypatch.setattr(PictureExtractor, "_embed", lambda *arguments: (time.sleep(1.4), embed(*arguments))[1])
     kinds = [one.kind for one in mmvad.watch(footage.write(tmp_path / "a.mp4", footage.fire(8)), quick)]
     assert "status" in kinds and kinds.count("alert") == 1
 
@@ -82,10 +146,3 @@ def test_a_slow_machine_samples_less_and_says_so(quick, tmp_path, monkeypatch):
 )
 def test_secrets_are_not_shown(source, shown):
     assert without_secrets(source) == shown
-
-
-def test_times_in_a_text_move_but_not_in_quotations():
-    assert (
-        retimed('At 0:03 someone says "meet at 9:30". It rises at 0:59.', 61)
-        == 'At 1:04 someone says "meet at 9:30". It rises at 2:00.'
-    )

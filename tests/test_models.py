@@ -8,9 +8,21 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from mmvad.models import cache
+from mmvad import Policy
+from mmvad.models import cache, hub
 from mmvad.models.vision import VisionEncoder
+from mmvad.options import Options
+from mmvad.policy.sounds import BUILT_IN
 from tests import footage
+from tests.pipeline import analysis_of
+
+
+def test_every_default_model_is_pinned_to_the_weights_that_the_shipped_heads_know(quick):
+    defaults = {value for value in vars(Options()).values() if isinstance(value, str) and "/" in value}
+    assert defaults == set(hub.REVISIONS)
+    assert quick.models.vision.checkpoint.folder.name == hub.REVISIONS[quick.options.vision_model]
+    assert quick.scorer.head is quick.head
+    assert list(quick.models.sound.name_sounds(np.ones((1, 256), np.float32), BUILT_IN)) == list(BUILT_IN)
 
 
 def test_int8_agrees_with_float(analyzer):
@@ -46,8 +58,6 @@ def test_clap_names_any_sound_in_the_policy(variant, analyzer, clips, tmp_path):
     """A tiny untrained CLAP: the wiring alone."""
     import transformers
 
-    from mmvad.detect.hearing import hear
-
     tokenizer = transformers.RobertaTokenizer(
         vocab={
             token: at
@@ -75,8 +85,10 @@ def test_clap_names_any_sound_in_the_policy(variant, analyzer, clips, tmp_path):
     transformers.ClapProcessor(transformers.ClapFeatureExtractor(truncation="rand_trunc"), tokenizer).save_pretrained(
         tmp_path
     )
-    clap = variant(sound_model=str(tmp_path), speech=False)
-    sounds = hear(clap.scan(clips / "flower.mp4").features, clap.policy, clap.models).sounds
+    policy = Policy.from_yaml("labels: [{name: kitchen, sounds: [frying, screams]}]")
+    clap = variant(sound_model=str(tmp_path), speech=False, policy=policy)
+    sounds = analysis_of(clap, clap.scan(clips / "flower.mp4")).detection.audio.sounds
+    assert list(sounds) == ["frying", "scream"]
     assert sounds["scream"].shape == (4,) and ((sounds["scream"] > 0) & (sounds["scream"] < 1)).all()
 
 
@@ -98,7 +110,8 @@ def test_the_cpu_path_does_not_import_torch(quick, clips):
     assert "onnxruntime" in modules and "torch" not in modules
 
 
-def test_batching_as_on_a_gpu_gives_the_same_features(quick, clips, monkeypatch):
-    one_by_one = quick.scan(clips / "fire.mp4").features
+def test_batching_as_on_a_gpu_gives_the_same_embeddings(quick, clips, monkeypatch):
+    one_by_one = quick.scan(clips / "fire.mp4").observations["picture"]
     monkeypatch.setattr(quick.models.vision, "batch_size", 4)
-    assert np.array_equal(quick.scan(clips / "fire.mp4").features.views, one_by_one.views)
+    batched = quick.scan(clips / "fire.mp4").observations["picture"]
+    assert all(np.array_equal(batched[name], one_by_one[name]) for name in ("start_s", "end_s", "whole", "crop"))

@@ -61,9 +61,9 @@ def test_after_download_nothing_connects_out(cli, clips, tmp_path):
     assert {f"http://{host}:{port}" for port, host in addresses} == {url}
 
 
-def fetched_from(address, folder):
+def fetched_from(address, folder, program=FETCH):
     settings = {"HF_ENDPOINT": f"http://{address}", "HF_HOME": str(folder), "MMVAD_CACHE": str(folder)}
-    return subprocess.run([sys.executable, "-c", FETCH], capture_output=True, text=True, env=AS_A_USER | settings)
+    return subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, env=AS_A_USER | settings)
 
 
 def test_no_network_says_what_to_do(tmp_path):
@@ -96,6 +96,30 @@ def test_an_interrupted_download_says_what_to_do_and_is_finished_next_time(tmp_p
     assert fetched_from(address, tmp_path).stdout == "100000\n"
 
 
+def test_a_default_model_is_fetched_at_its_pinned_revision(tmp_path):
+    """The hub's main branch has moved on, and an earlier release has fetched it."""
+    name, revision = next(iter(hub.REVISIONS.items()))
+
+    class Hub(http.server.BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            is_pinned, listing = revision in self.path, {"id": name, "siblings": [{"rfilename": "model.safetensors"}]}
+            self.content = json.dumps(listing).encode() if "/api/" in self.path else bytes(7 if is_pinned else 9)
+            self.send_response(200)
+            self.send_header("content-length", len(self.content))
+            self.send_header("etag", hashlib.sha256(self.content).hexdigest())
+            self.send_header("x-repo-commit", revision if is_pinned else "a" * 40)
+            self.end_headers()
+
+        def do_GET(self):
+            self.do_HEAD()
+            self.wfile.write(self.content)
+
+    pinned = FETCH.replace("example/model", name)
+    with serving(Hub) as address:
+        unpinned = pinned.replace("try:", "mmvad.models.hub.REVISIONS.clear()\ntry:")
+        assert [fetched_from(address, tmp_path, one).stdout for one in (unpinned, pinned)] == ["9\n", "7\n"]
+
+
 def test_a_download_onto_a_full_disk_says_what_to_do(monkeypatch):
     def fail(*_, **__):
         raise OSError(28, "No space left")
@@ -113,10 +137,8 @@ def test_an_unwritable_cache_says_what_to_do(tmp_path, monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
-def test_a_full_disk_under_the_output_or_the_frames_says_what_to_do(quick, clips, monkeypatch):
+def test_a_full_disk_under_the_output_says_what_to_do(clips):
     with Path("/dev/full").open("wb") as full:
         command = [sys.executable, "-m", "mmvad", "analyze", clips / "temple.mp4", "--json"]
         result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
     assert result.returncode == 1 and "free some space" in result.stderr and "Traceback" not in result.stderr
-    monkeypatch.setattr("tempfile.TemporaryFile", lambda: Path("/dev/full").open("w+b"))  # noqa: SIM115
-    assert "free some space" in quick.analyze(clips / "temple.mp4").error

@@ -29,7 +29,7 @@ TABLE = "path,label,spans_s,group\na/caf\u00e9 1.mp4,fight,1.5-3;7-9,north\nb/2.
 def test_the_default_policy_has_the_twelve_labels_and_a_broad_bank():
     names = "fight weapon shooting robbery theft vandalism riot arrest fire explosion crash fall"
     assert [label.name for label in Policy.default().labels] == names.split()
-    assert all(label.is_described and label.look_alikes for label in Policy.default().labels)
+    assert all(label.scoring == "described" and label.look_alikes for label in Policy.default().labels)
     assert len(set(bank("everyday.txt"))) > 300
     assert Policy.from_yaml(Policy.default().to_yaml()) == Policy.default()
 
@@ -62,7 +62,7 @@ def test_a_policy_as_people_save_it(tmp_path, saved):
         ("- a puddle on", "- note: a puddle on", "line 6.*quote"),
         ("- no", "- CAF\u00c9 spill", "appears twice"),
         ("look_alikes", "descriptions", "line 8.*appears twice"),
-        ("sensitivity: 0.6", "version: 2", "upgrade"),
+        ("sensitivity: 0.6", "version: 3", "upgrade"),
     ],
 )
 def test_a_mistake_names_its_line_and_the_fix(right, wrong, message):

@@ -15,6 +15,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 import mmvad
 from mmvad.errors import DecisionConflict
 from tests import footage
+from tests.pipeline import report_of
 
 
 @settings(max_examples=30)
@@ -34,13 +35,13 @@ def test_the_timeline_covers_a_video_with_any_timestamps(quick, tmp_path_factory
             out.mux(stream.encode(frame))
         out.mux(stream.encode(None))
     scan = quick.scan(path)
-    report = quick.judge(path.name, scan).report()
+    report = report_of(quick, scan)
     timeline = report.timeline
     assert report.verdict == "clear", report.summary
     assert (timeline[0].start_s, timeline[-1].end_s) == (0, report.duration_s)
     assert all(one.start_s < one.end_s == following.start_s for one, following in pairwise(timeline))
     assert sum(steps_ms) <= report.duration_s * 1000 + 1 <= sum(steps_ms) + max([40, *steps_ms]) + 2
-    assert scan.features.seen.all()
+    assert (scan.observations["picture"].row_by_second(len(timeline)) >= 0).all()
 
 
 @pytest.fixture(scope="module")
@@ -49,12 +50,12 @@ def videos(tmp_path_factory, quick):
     folder = tmp_path_factory.mktemp("videos")
     frames = {"fire": footage.fire(2), "flower": footage.pan("flower", 2), "temple": footage.pan("china", 2)}
     paths = {name: footage.write(folder / f"{name}.mp4", images) for name, images in frames.items()}
-    return paths, {path.read_bytes(): quick.scan(path) for path in paths.values()}
+    return paths, {path.read_bytes(): quick.scan(path, thumbnails=True) for path in paths.values()}
 
 
 def test_a_library_agrees_with_a_plain_model_of_it(quick, videos, monkeypatch):
     paths, scans = videos
-    monkeypatch.setattr(mmvad.Analyzer, "scan", lambda _, path, **__: scans[Path(path).read_bytes()])
+    monkeypatch.setattr(mmvad.Analyzer, "scan", lambda _, path, *__, **___: scans[Path(path).read_bytes()])
     names = st.sampled_from(sorted(paths))
 
     class Work(RuleBasedStateMachine):

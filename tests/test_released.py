@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import mmvad
+from mmvad.signals.scanner import still_needed
 from tests import footage
 
 ARCHIVES = sorted((Path(__file__).parent / "released").glob("*.zip"))
@@ -20,16 +21,21 @@ def stored(request, tmp_path):
     return tmp_path
 
 
+def reports_in(path):
+    return [mmvad.Report.from_json(line) for line in path.read_text().splitlines()]
+
+
 def test_a_library_keeps_its_reports_decisions_and_settings(stored, clips):
     library = mmvad.Library(stored / "library", create=False, explain=False)
-    exported = [mmvad.Report.from_json(line) for line in (stored / "reports.jsonl").read_text().splitlines()]
-    assert [library.report(video.id) for video in library.videos()] == exported
+    assert [library.report(video.id) for video in library.videos()] == reports_in(stored / "reports.jsonl")
     fire, flower, _, words = library.videos()
     assert (library.analyzer.policy.sensitivity, library.analyzer.policy.labels[-1].name) == (0.55, "a dog")
 
+    old_id = library.report(fire.id).events[-1].id
     assert library.add(clips / "temple.mp4")[0].verdict == "clear"  # This scores the stored videos again.
     burning = library.report(fire.id).events[-1]
     assert "a fire burns in the center of a building" in burning.explanation and burning.llm_score == 0.3089
+    assert burning.id == old_id
     assert [(one.action, one.note, one.undone_by) for one in library.decisions(fire.id)] == [
         ("escalate", "caf\u00e9 on fire", None),
         ("dismiss", "", "reviewer 2"),
@@ -41,6 +47,51 @@ def test_a_library_keeps_its_reports_decisions_and_settings(stored, clips):
     assert [library.search(query)[0].video_id for query in ("fires", "purple elephant")] == [fire.id, words.id]
     assert library.search_like(footage.write(stored / "tune.wav", None, footage.music(2)))[0].video_id == flower.id
     assert library.thumbnail(fire.id, 3).startswith(b"\xff\xd8")
+
+
+def test_stored_videos_are_whole_and_their_copies_known(stored):
+    library = mmvad.Library(stored / "library", create=False, explain=False)
+    for video in library.videos():
+        models = {name: signal.model for name, signal in library.observations(video.id).signals.items()}
+        assert still_needed(library.analyzer.extractors(), models) == []
+    fire = library.videos()[0]
+    assert library.ask(fire.id, "When does the fire start?").answered
+    frames = footage.pan("china", 2) + footage.fire(2)
+    [added] = library.add(footage.write(stored / "copy.avi", frames, codec="mpeg4"))
+    assert "escalated by reviewer 1" in added.copy_of[0]
+
+
+def test_a_migration_that_fails_changes_nothing(stored, monkeypatch):
+    before = (stored / "library" / "library.sqlite").read_bytes()
+    monkeypatch.setattr("mmvad.library.migration._generated", lambda report: [] if report.events else 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        mmvad.Library(stored / "library")
+    assert (stored / "library" / "library.sqlite").read_bytes() == before
+
+
+def gist(report):
+    return [(one.label, one.start_s, one.end_s, one.verdict, one.explanation) for one in report.events]
+
+
+@pytest.mark.parametrize("stored", ARCHIVES[1:], indirect=True, ids=lambda archive: archive.stem)
+def test_a_cameras_library_keeps_its_anomalies_and_opens_with_a_misspelt_sound(stored):
+    library = mmvad.Library(stored / "camera", create=False, explain=False)
+    assert library.rescore() == 2
+    for video, old in zip(library.videos(), reports_in(stored / "camera.jsonl"), strict=True):
+        assert sorted(gist(library.report(video.id))) == sorted(gist(old))
+    assert library.analyzer.policy.labels[0].sounds == ("siren", "sirne")
+    assert library.rescore(library.analyzer.policy.with_labels("a dog")) == 2
+
+
+@pytest.mark.parametrize("stored", ARCHIVES[1:], indirect=True, ids=lambda archive: archive.stem)
+def test_policies_and_heads_score_as_they_did(stored, variant):
+    clip = footage.write(stored / "clip.mp4", footage.pan("flower", 2) + footage.pan("china", 2) + footage.fire(2))
+    edited = mmvad.Policy.from_yaml((stored / "edited.yaml").read_text().replace(", sirne", ""))
+    options = ({"policy": stored / "policy.yaml"}, {"policy": edited}, {"head": stored / "head.safetensors"})
+    for option, old in zip(options, reports_in(stored / "judged.jsonl"), strict=True):
+        new = variant(**option).analyze(clip)
+        assert gist(new) == gist(old)
+        assert [one.score for one in new.events] == pytest.approx([one.score for one in old.events], abs=0.03)
 
 
 def test_a_policy_and_a_head_still_judge(stored, variant):

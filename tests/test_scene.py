@@ -44,6 +44,26 @@ def test_edited_rules_take_effect(variant, camera, tmp_path, rule, edit):
     assert unusual(variant(scene=tmp_path / "scene.yaml").analyze(camera / "runner.mp4")) == []
 
 
+def test_an_allowed_mover_hides_no_other(variant, camera, tmp_path, monkeypatch):
+    """The drawn figures look like nothing, so they are named by their lane."""
+    monkeypatch.setattr(
+        "mmvad.signals.scene.extractor.name_thing", lambda _, box, *__: "a cart" if box[1] > 0.6 else "a dog"
+    )
+    (tmp_path / "scene.yaml").write_text((camera / "scene.yaml").read_text().replace("allowed: []", "allowed: [carts]"))
+
+    def events(scene, runner_from):
+        frames = footage.walkway(6, seed=10, runner_from=runner_from)
+        cart = cv2.resize(np.random.default_rng(2).integers(0, 110, (8, 12, 3), np.uint8), (48, 32), interpolation=0)
+        for step, frame in enumerate(frames[20:]):
+            frame[200:232, 7 * step : 7 * step + 48] = cart
+        report = variant(scene=scene / "scene.yaml").analyze(footage.write(tmp_path / "a.mp4", frames))
+        return [(event.start_s, event.description.partition(",")[0]) for event in unusual(report)]
+
+    assert events(camera, 3) == [(2, "a cart")]
+    assert events(tmp_path, None) == []
+    assert events(tmp_path, 3) == [(3, "a dog")]
+
+
 def test_a_damaged_memory_is_named(camera, tmp_path):
     (tmp_path / "scene.yaml").write_text((camera / "scene.yaml").read_text()[:-900])
     with pytest.raises(UsageError, match="learn-scene"):

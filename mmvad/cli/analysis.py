@@ -14,8 +14,7 @@ from mmvad.texts import prompt
 
 
 def analyzer_of(args: Namespace) -> "mmvad.Analyzer":
-    analyzer = mmvad.Analyzer(**console.options_of(args))
-    return analyzer.with_policy(analyzer.policy.with_labels(getattr(args, "label", [])))
+    return mmvad.Analyzer(**console.options_of(args)).with_labels(getattr(args, "label", []))
 
 
 def analyze(args: Namespace) -> int:

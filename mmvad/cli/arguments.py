@@ -88,7 +88,7 @@ def build_parser() -> ArgumentParser:
     sub.add_argument("--logins", metavar="FILE", help="one name:password on each line")
     sub.add_argument("--max-upload-mb", type=_positive, default=2000, metavar="N", help="default: %(default)s")
 
-    sub = command("train", "learning:train", "Fit a fusion head to labelled videos.", "policy", "encoders")
+    sub = command("train", "training:train", "Fit a fusion head to labelled videos.", "policy", "encoders")
     sub.add_argument("data", metavar="DATA", nargs="?", help=_DATA_HELP)
     sub.add_argument("--library", metavar="DIR", help="learn from this library's decisions")
     sub.add_argument("--videos", metavar="DIR", help=_VIDEOS_HELP)
@@ -96,14 +96,14 @@ def build_parser() -> ArgumentParser:
     sub.add_argument("--seed", type=int, default=0)
 
     sub = command(
-        "evaluate", "learning:evaluate", "Measure against labelled videos.", "json", "policy", "stages", "encoders"
+        "evaluate", "training:evaluate", "Measure against labelled videos.", "json", "policy", "stages", "encoders"
     )
     sub.add_argument("data", metavar="DATA", help=_DATA_HELP)
     sub.add_argument("--videos", metavar="DIR", help=_VIDEOS_HELP)
     sub.add_argument("--false-alarm-rate", type=_share, default=0.05, metavar="RATE", help="default: %(default)s")
     sub.add_argument("--curves", metavar="FILE", help="draw ROC and PR curves into this image")
 
-    sub = command("learn-scene", "learning:learn_scene", "Learn what is normal for one camera.", "paths", "encoders")
+    sub = command("learn-scene", "training:learn_scene", "Learn what is normal for one camera.", "paths", "encoders")
     sub.add_argument("--out", required=True, metavar="FILE")
     sub.add_argument("--unlabelled", action="store_true", help="the footage may itself hold anomalies")
 

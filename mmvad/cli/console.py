@@ -95,17 +95,21 @@ def show_report(report: Report) -> None:
     )
     for event in report.events:
         show_event(event)
+    for event in report.rejected:
+        show((f"{clock_range(event)} not {event.label}: {event.checks[-1].reason}.", "dim"), indent=2)
     for gap in report.unexamined:
         show((f"{clock_range(gap)} not examined:", STYLES["review"]), f"{gap.reason}.", indent=2)
-    for name, stage in report.stages.items():
-        if stage.status == "failed" or (stage.status == "ran" and stage.reason):
-            show((f"Stage {name} {stage.status}: {stage.reason}.", "yellow"), indent=2)
+    for notice in report.notices:
+        show((notice, "yellow"), indent=2)
 
 
 def show_event(event: Event) -> None:
     show(
         (f"{clock_range(event)} {event.label} ({event.score:.2f}).", STYLES[event.verdict]), event.explanation, indent=2
     )
+    for check in event.checks:
+        if check.outcome != "abstain":
+            show((f"{check.verifier}, {check.outcome}: {check.reason}.", "dim"), indent=4)
     for key_frame in event.key_frames:
         if key_frame.path:
             show((key_frame.path, "dim"), indent=4)

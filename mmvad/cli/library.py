@@ -34,6 +34,8 @@ def index(args: Namespace) -> int:
                 print(added.to_json(), flush=True)
             if added.error:
                 console.note(f"{added.source}: {added.error}", "magenta")
+            for name, reason in added.failed_stages.items():
+                console.note(f"{added.source}: stage {name} failed: {reason}.", "yellow")
             for original in added.copy_of:
                 console.note(f"{added.source} is a copy of {original}", "yellow")
     console.note(

@@ -1,1 +1,1 @@
-"""From features to a calibrated timeline and its events."""
+"""Propose: from observations to calibrated scores and candidate events."""

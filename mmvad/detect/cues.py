@@ -1,25 +1,22 @@
 """The head's inputs. Each means the same for every label, so that the head serves labels it never saw."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
+from mmvad import tuning
+from mmvad.detect.audio import AudioScores
 from mmvad.detect.descriptions import MARGINS, Matcher
-from mmvad.detect.hearing import Hearing
-from mmvad.features import Features
-from mmvad.media.motion import MEASURES
+from mmvad.detect.scenes import Scenes
+from mmvad.signals.motion import motion_of
+from mmvad.signals.observations import Observations
+from mmvad.signals.picture import FrameEmbeddings
 
-# Each measure enters as log(1 + value / unit).
-_MOTION_UNITS = {
-    "speed": 0.05, "jolt": 0.05, "erratic": 0.15, "reversal": 0.08, "disorder": 0.15, "moving_share": 0.05,
-    "camera_speed": 0.02, "flash": 0.02,
-}  # fmt: skip
-_BASELINE_S = 12
-# In logits: about the most that the choice of frame, or its compression, moves a margin.
-_FLICKER = 1.5
-_MOTION = (*_MOTION_UNITS, "still")
+_MOTION = (*tuning.MOTION_UNITS, "still")
 
-SEEN_CUES = (
+# A head lists its inputs by name, so a cue can be added or dropped here without invalidating it.
+VISUAL_CUES = (
     *(f"whole_{name}" for name in MARGINS),
     *(f"crop_{name}" for name in MARGINS),
     *(f"motion_{name}" for name in _MOTION),
@@ -28,98 +25,66 @@ SEEN_CUES = (
     "rise",
     "typed",
 )
-HEARD_CUES = ("sound", "speech")
-CUES = SEEN_CUES + HEARD_CUES
-
-# Scoring without a head; also where training starts.
-_ZERO_SHOT = {
-    "whole_best": 0.25, "whole_broad": 0.25, "crop_best": 0.25, "crop_broad": 0.25,
-    "violent_jolt": 0.1, "violent_erratic": 1.0, "violent_reversal": 0.5, "violent_disorder": 0.1,
-    "violent_label": -0.5, "sudden_burst": 0.6, "rise": 0.2, "sound": 1.0, "speech": 1.5,
-}  # fmt: skip
-ZERO_SHOT_WEIGHTS = np.array([_ZERO_SHOT.get(name, 0.0) for name in CUES], np.float32)
+AUDIO_CUES = ("sound", "speech")
+CUES = VISUAL_CUES + AUDIO_CUES
+ZERO_SHOT_WEIGHTS = np.array([tuning.ZERO_SHOT_WEIGHTS.get(name, 0.0) for name in CUES], np.float32)
 
 
 @dataclass(frozen=True)
 class Cues:
     values: np.ndarray
     """Labels by seconds by CUES."""
-    views: np.ndarray
-    """Seconds by embedding: both views' mean; zero where there is no picture."""
+    embeddings: np.ndarray
+    """For each second, both views' mean; zero where there is no picture."""
+    scenes: Scenes
 
-    def has_heard(self) -> bool:
-        return bool(self.values[..., len(SEEN_CUES) :].any())
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self.values[..., CUES.index(name)]
 
-    def unheard(self) -> "Cues":
-        return Cues(self.values * np.isin(CUES, SEEN_CUES), self.views)
+    @property
+    def has_audio(self) -> bool:
+        return bool(self.values[..., len(VISUAL_CUES) :].any())
 
-
-def gather_cues(features: Features, matcher: Matcher, hearing: Hearing, causal: bool = False) -> Cues:
-    labels = matcher.policy.labels
-    motion = np.column_stack(
-        [
-            *(np.log1p(features.motion[:, MEASURES.index(name)] / unit) for name, unit in _MOTION_UNITS.items()),
-            features.motion[:, MEASURES.index("speed")] == 0,
-        ]
-    )
-    violent, sudden = (
-        np.array([label.motion == kind for label in labels])[:, None, None] for kind in ("violent", "sudden")
-    )
-    typed = np.array([not label.is_described for label in labels])[:, None, None]
-    shape = (len(labels), len(features))
-    whole, crop = (_evened(matcher.margins(view), view, causal) for view in (features.whole, features.crop))
-    # The lead over an average scene helps a few typed words. For described labels it teaches "grainy means harmful".
-    for margins in (whole, crop):
-        margins[..., MARGINS.index("mean")] *= typed[..., 0]
-    parts = [
-        whole,
-        crop,
-        motion,
-        violent * np.column_stack([motion - 1, np.ones(len(motion))]),
-        sudden * _lingering(_rise(motion[None, :, _MOTION.index("jolt")], features.whole))[..., None],
-        _rise((whole + crop)[..., :2].mean(axis=-1) / 2, features.whole)[..., None],
-        typed,
-        # A sound says something about the seconds beside it too. Silence and a missing track are both zero.
-        _spread(hearing.related_sound)[..., None],
-        _spread(hearing.speech)[..., None],
-    ]
-    values = np.concatenate([np.broadcast_to(part, (*shape, part.shape[-1])) for part in parts], -1, dtype=np.float32)
-    return Cues(values, matcher.steadied(features.views))
+    def without_audio(self) -> Self:
+        return replace(self, values=self.values * np.isin(CUES, VISUAL_CUES))
 
 
-def _evened(margins: np.ndarray, embeddings: np.ndarray, causal: bool) -> np.ndarray:
-    """Averaged with the seconds beside it in the same scene, but only so far: one clear second still stands out."""
-    by_second = margins.swapaxes(1, 2)
-    average = within_scene(by_second, embeddings.astype(np.float32), 1, full_weight=0.2, causal=causal)
-    return average.clip(by_second - _FLICKER, by_second + _FLICKER).swapaxes(1, 2)
+def gather_cues(
+    observations: Observations, pictures: FrameEmbeddings, audio: AudioScores, matcher: Matcher, causal: bool = False
+) -> Cues:
+    labels, scenes = matcher.policy.labels, Scenes.of(pictures.whole, motion_of(observations, "cut"))
+    violent, sudden = (np.array([[label.motion == kind] for label in labels]) for kind in ("violent", "sudden"))
+    typed = np.array([[label.scoring == "typed"] for label in labels])
+    cues: dict[str, np.ndarray] = {"typed": typed, "violent_label": violent}
 
+    for view, embeddings in (("whole", pictures.whole), ("crop", pictures.crop)):
+        margins = matcher.margins(embeddings)
+        smooth = scenes.average(margins, embeddings, 1, tuning.SMOOTHING_RAMP, causal)
+        smooth = smooth.clip(margins - tuning.MARGIN_NOISE, margins + tuning.MARGIN_NOISE)
+        cues |= {f"{view}_{name}": smooth[:, at] for at, name in enumerate(MARGINS)}
+        # The lead over an average scene helps a few typed words. For described labels it teaches "grainy is harmful".
+        cues[f"{view}_mean"] *= typed
 
-def _rise(margins: np.ndarray, whole: np.ndarray) -> np.ndarray:
-    """How far each margin stands above its level earlier in the same scene: some roads always look like a crash."""
-    return margins - within_scene(margins, whole.astype(np.float32), _BASELINE_S, full_weight=0.1, causal=True)
+    motion = {name: np.log1p(motion_of(observations, name) / unit) for name, unit in tuning.MOTION_UNITS.items()}
+    for name, values in (motion | {"still": 1.0 * (motion["speed"] == 0)}).items():
+        cues |= {f"motion_{name}": values, f"violent_{name}": violent * (values - 1)}
 
+    def rise(values: np.ndarray) -> np.ndarray:
+        return values - scenes.average(values, pictures.whole, tuning.BASELINE_S, tuning.BASELINE_RAMP, causal=True)
 
-def within_scene(
-    values: np.ndarray, directions: np.ndarray, reach_s: int, full_weight: float, causal: bool
-) -> np.ndarray:
-    """Averages each second (the last axis) with the nearby seconds that look like it.
+    cues["rise"] = rise(np.mean([cues[f"{view}_{name}"] for view in ("whole", "crop") for name in MARGINS[:2]], axis=0))
+    cues["sudden_burst"] = sudden * _lingering(rise(motion["jolt"]))
+    # A sound says something about the seconds beside it too. Silence and a missing track are both zero.
+    cues |= {"sound": _spread(audio.related_sound), "speech": _spread(audio.speech)}
 
-    A neighbour counts by its cosine above 0.7, up to `full_weight`, which is the second's own weight.
-    """
-    total, weights = values * full_weight, np.full(len(directions), full_weight)
-    for gap in range(1, min(reach_s + 1, len(directions))):
-        likeness = np.clip(np.einsum("sd,sd->s", directions[gap:], directions[:-gap]) - 0.7, 0, full_weight)
-        total[..., gap:] += likeness * values[..., :-gap]
-        weights[gap:] += likeness
-        if not causal:
-            total[..., :-gap] += likeness * values[..., gap:]
-            weights[:-gap] += likeness
-    return total / weights
+    shape = (len(labels), observations.seconds)
+    values = np.stack([np.broadcast_to(cues[name], shape) for name in CUES], axis=-1, dtype=np.float32)
+    return Cues(values, matcher.nuisance_filter(pictures.mean), scenes)
 
 
 def _lingering(values: np.ndarray) -> np.ndarray:
-    padded = np.pad(values, [(0, 0), (2, 0)])
-    return np.maximum.reduce([padded[:, :-2] * 0.6, padded[:, 1:-1] * 0.9, values, np.zeros_like(values)])
+    later = (share * np.pad(values, (delay, 0))[: len(values)] for delay, share in enumerate(tuning.BURST_DECAY, 1))
+    return np.maximum.reduce([values, *later]).clip(min=0)
 
 
 def _spread(values: np.ndarray) -> np.ndarray:

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mmvad.detect.steadying import Steadier
+from mmvad import tuning
+from mmvad.detect.nuisance import NuisanceFilter
+from mmvad.errors import ModelError
 from mmvad.models.graphs import similarities
 from mmvad.models.loaded import Models
 from mmvad.policy import Label, Policy
@@ -12,7 +14,6 @@ from mmvad.texts import bank
 
 # All in logits of the encoder.
 MARGINS = ("best", "broad", "mean", "nearest")
-_SAME_THING = 0.55
 
 
 @dataclass(frozen=True)
@@ -21,8 +22,7 @@ class _Columns:
 
     own: np.ndarray
     rivals: np.ndarray
-    is_steadied: bool
-    """Only for shipped descriptions. A user's label may turn on colour or light, which steadying takes out."""
+    ignores_colour: bool
 
 
 class Matcher:
@@ -30,7 +30,9 @@ class Matcher:
         vision = models.vision
         self._models = models
         self.policy = policy
-        self.steadied = Steadier(vision.checkpoint)
+        self.failure: ModelError | None = None
+        """Why `everyday` labels have all the harmless descriptions against them, their own likenesses too."""
+        self.nuisance_filter = NuisanceFilter(vision.checkpoint)
         self._scale = vision.logit_scale
         everyday = bank("everyday.txt")
         own = [label.descriptions or _from_name(label.name) for label in policy.labels]
@@ -52,30 +54,30 @@ class Matcher:
         return similarities(embeddings, self.vectors) * self._scale
 
     def margins(self, embeddings: np.ndarray) -> np.ndarray:
-        """Labels by images by MARGINS."""
+        """Labels by MARGINS by images."""
         versions = {
-            is_steadied: self.logits(self.steadied(embeddings) if is_steadied else embeddings)
-            for is_steadied in {label.is_steadied for label in self._labels}
+            filtered: self.logits(self.nuisance_filter(embeddings) if filtered else embeddings)
+            for filtered in {label.ignores_colour for label in self._labels}
         }
-        typical = {is_steadied: logits[:, self._everyday].mean(axis=1) for is_steadied, logits in versions.items()}
+        typical = {filtered: logits[:, self._everyday].mean(axis=1) for filtered, logits in versions.items()}
         margins = []
         for label in self._labels:
-            logits = versions[label.is_steadied]
+            logits = versions[label.ignores_colour]
             own, rivals = _ranked(logits, label.own), _ranked(logits, label.rivals)
-            best = own[:, :3].mean(axis=1)
+            best = own[:, : tuning.BEST_TEXTS].mean(axis=1)
             margins.append(
                 [
-                    best - rivals[:, :3].mean(axis=1),
-                    own[:, : (len(label.own) + 1) // 2].mean(axis=1) - rivals[:, :40].mean(axis=1),
-                    own.mean(axis=1) - typical[label.is_steadied],
+                    best - rivals[:, : tuning.BEST_TEXTS].mean(axis=1),
+                    own[:, : (len(label.own) + 1) // 2].mean(axis=1) - rivals[:, : tuning.BROAD_RIVALS].mean(axis=1),
+                    own.mean(axis=1) - typical[label.ignores_colour],
                     best - rivals[:, 0],
                 ]
             )
-        return np.array(margins, np.float32).transpose(0, 2, 1)
+        return np.array(margins, np.float32)
 
-    def suspicion(self, embedding: np.ndarray) -> float:
-        """How much one image calls for a closer look."""
-        return float(self.margins(embedding[None])[:, 0, :2].mean(axis=1).max())
+    def best_margin(self, embedding: np.ndarray) -> float:
+        """How far the best label leads on one image."""
+        return float(self.margins(embedding[None])[:, :2, 0].mean(axis=1).max())
 
     def everyday_level(self, embeddings: np.ndarray) -> np.ndarray:
         """The logit that a fitting description reaches on each image."""
@@ -106,14 +108,15 @@ class Matcher:
 
     def _compile(self, label: Label, descriptions: tuple[str, ...]) -> _Columns:
         everyday = self._everyday
-        # A user may look for something ordinary, such as a dog. The bank's dogs must not compete with it.
-        shipped = {text for default in Policy.default().labels for text in default.descriptions}
-        if written := [text for text in label.descriptions or (label.name,) if text not in shipped]:
-            embed = self._models.sentences.embed_phrases
-            likeness = embed(bank("everyday.txt")) @ embed(written).T
-            everyday = everyday[likeness.max(axis=1) < _SAME_THING]
+        if label.everyday:
+            try:
+                embed = self._models.sentences.embed_phrases
+                cosines = embed(bank("everyday.txt")) @ embed(label.descriptions or (label.name,)).T
+                everyday = everyday[cosines.max(axis=1) < tuning.SAME_THING_COSINE]
+            except ModelError as error:
+                self.failure = error
         rivals = np.union1d(everyday, self._columns(label.look_alikes))
-        return _Columns(self._columns(descriptions), rivals, is_steadied=not shipped.isdisjoint(label.descriptions))
+        return _Columns(self._columns(descriptions), rivals, label.ignore_colour)
 
 
 def _from_name(name: str) -> tuple[str, ...]:

@@ -1,8 +1,9 @@
 """A trained head as a file, and running it on any length of video in bounded memory."""
 
 import hashlib
+import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.resources import files
@@ -10,12 +11,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from mmvad.detect.calibration import Anchors
-from mmvad.detect.cues import CUES, Cues
+from mmvad.detect.cues import AUDIO_CUES, CUES, VISUAL_CUES, Cues
+from mmvad.detect.head_migration import from_version_1, with_inputs
 from mmvad.errors import UsageError
 from mmvad.models.graphs import Graph, converted
 from mmvad.policy import Label
@@ -24,7 +26,7 @@ if TYPE_CHECKING:
     from mmvad.detect.hlnet import HLNet
 
 SHIPPED_HEAD = Path(str(files("mmvad.weights") / "fusion.safetensors"))
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 WINDOW_S = 48
 
 _OVERLAP_S = 8
@@ -34,15 +36,17 @@ class HeadCard(BaseModel):
     version: int = FORMAT_VERSION
     encoder: str
     encoder_fingerprint: str
+    visual_inputs: tuple[str, ...] = VISUAL_CUES
+    audio_inputs: tuple[str, ...] = AUDIO_CUES
     labels: list[str]
-    """The labels with weights of their own."""
+    """The `weights_key` of each label with weights of its own."""
     added_labels: list[str] = []
     """Labels of the training data that the policy lacked. An analysis with this head looks for them too."""
     graphs: bool
     described: Anchors
-    """For labels with several descriptions."""
+    """For labels with `scoring: described`, and any that were trained."""
     typed: Anchors
-    """For a few words typed as a label."""
+    """For the rest."""
 
 
 def choose_head(path: str | os.PathLike[str] | None) -> "Head | None":
@@ -54,18 +58,28 @@ class Head:
     card: HeadCard
     weights: dict[str, np.ndarray]
     network: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray] | None = None
+    lost_inputs: tuple[str, ...] = ()
+    """Those that it was trained with and that no longer exist. They count as zero."""
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
+        """The head, with its weights arranged for today's cues."""
         try:
             with safe_open(path, "numpy") as file:
-                card = HeadCard.model_validate_json((file.metadata() or {}).get("mmvad_head", ""))
+                fields = json.loads((file.metadata() or {})["mmvad_head"])
                 weights = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
-        except (OSError, SafetensorError, ValidationError):
+            if fields["version"] == 1:
+                fields, weights = from_version_1(fields, weights)
+            if fields["version"] == FORMAT_VERSION:
+                card = HeadCard.model_validate(fields)
+                return cls(
+                    card.model_copy(update={"visual_inputs": VISUAL_CUES, "audio_inputs": AUDIO_CUES}),
+                    with_inputs(weights, card.visual_inputs, card.audio_inputs),
+                    lost_inputs=tuple(name for name in card.visual_inputs + card.audio_inputs if name not in CUES),
+                )
+        except (OSError, SafetensorError, ValueError, LookupError, TypeError):
             raise UsageError(f"{path} is not a readable head; name a file that `mmvad train` wrote.") from None
-        if card.version > FORMAT_VERSION:
-            raise UsageError(f"{path} was written by a newer mmvad; upgrade mmvad.")
-        return cls(card, weights)
+        raise UsageError(f"{path} was written by a newer mmvad; upgrade mmvad.")
 
     def to_bytes(self) -> bytes:
         return save(self.weights, {"mmvad_head": self.card.model_dump_json()})
@@ -74,21 +88,27 @@ class Head:
     def digest(self) -> str:
         return hashlib.sha256(self.to_bytes()).hexdigest()[:12]
 
-    def rows(self, labels: "tuple[Label, ...] | list[Label]") -> np.ndarray:
-        known = self.card.labels
-        return np.array([known.index(label.key) + 1 if label.key in known else 0 for label in labels], np.int64)
+    def rows(self, labels: Sequence[Label]) -> np.ndarray:
+        known = {key: row for row, key in enumerate(self.card.labels, 1)}
+        return np.array([known.get(label.weights_key, 0) for label in labels], np.int64)
 
-    def logits(self, cues: Cues, labels: tuple[Label, ...], causal: bool) -> np.ndarray:
-        """Labels by seconds. Overlapping windows bound the graphs, which are quadratic."""
+    def anchors(self, label: Label) -> Anchors:
+        is_trained = label.weights_key in self.card.labels
+        return self.card.described if label.scoring == "described" or is_trained else self.card.typed
+
+    def logits(self, cues: Cues, labels: Sequence[Label], causal: bool) -> np.ndarray:
+        """Labels by seconds. Each scene is a video of its own, in overlapping windows: the graphs are quadratic."""
         if self.network is None:
             self.network = Graph(converted("head", self.digest, self._convert) / "head.onnx", threads=1)
-        rows, seconds, step = self.rows(labels)[None], len(cues.views), WINDOW_S - 2 * _OVERLAP_S
-        parts = []
-        for start in range(0, seconds, step):
-            window = slice(max(0, start - _OVERLAP_S), start + step + _OVERLAP_S)
-            logits = self.network(cues.values[None, :, window], cues.views[None, window], rows)[int(causal), 0]
-            parts.append(logits[:, start - window.start :][:, :step])
-        return np.concatenate(parts, axis=1)
+        rows, step = self.rows(labels)[None], WINDOW_S - 2 * _OVERLAP_S
+        logits = np.zeros(cues.values.shape[:2], np.float32)
+        for scene in (one for one in cues.scenes.slices() if cues.embeddings[one.start].any()):
+            for start in range(scene.start, scene.stop, step):
+                stop = min(start + step, scene.stop)
+                window = slice(max(scene.start, start - _OVERLAP_S), min(stop + _OVERLAP_S, scene.stop))
+                both = self.network(cues.values[None, :, window], cues.embeddings[None, window], rows)
+                logits[:, start:stop] = both[int(causal), 0, :, start - window.start : stop - window.start]
+        return logits
 
     def module(self) -> "HLNet":
         import torch

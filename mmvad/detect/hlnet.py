@@ -10,11 +10,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mmvad.detect.cues import HEARD_CUES, SEEN_CUES, ZERO_SHOT_WEIGHTS
+from mmvad.detect.cues import AUDIO_CUES, VISUAL_CUES, ZERO_SHOT_WEIGHTS
+from mmvad.tuning import SAME_SCENE
 
 _HIDDEN = 16
 _CAUSAL_WIDTH = 5
-_SAME_SCENE = 0.8
 # Margins of this size decide alone; clipping them keeps the layers within what they were trained on.
 _CUE_LIMIT = 8.0
 
@@ -35,48 +35,48 @@ class HLNet(nn.Module):
 
     def __init__(self, label_count: int, width: int, graphs: bool = True) -> None:
         super().__init__()
-        seen = len(SEEN_CUES)
+        visual = len(VISUAL_CUES)
         self.graphs = graphs
         self.centre = nn.Buffer(torch.zeros(width))
-        self.prior = nn.Buffer(torch.tensor(ZERO_SHOT_WEIGHTS[:seen]))
-        self.shared = nn.Linear(seen, 1)
+        self.prior = nn.Buffer(torch.tensor(ZERO_SHOT_WEIGHTS[:visual]))
+        self.shared = nn.Linear(visual, 1)
         self.label_bias = nn.Embedding(label_count + 1, 1, padding_idx=0)
-        self.label_looks = nn.Embedding(label_count + 1, width, padding_idx=0)
-        self.heard = nn.Parameter(torch.tensor(ZERO_SHOT_WEIGHTS[seen:]).log())
-        self.fuse = nn.Sequential(nn.Linear(seen + 1, _HIDDEN), nn.ReLU(), nn.Dropout(0.2))
+        self.label_direction = nn.Embedding(label_count + 1, width, padding_idx=0)
+        self.audio = nn.Parameter(torch.tensor(ZERO_SHOT_WEIGHTS[visual:]).log())
+        self.fuse = nn.Sequential(nn.Linear(visual + 1, _HIDDEN), nn.ReLU(), nn.Dropout(0.2))
         self.approximator = nn.Conv1d(_HIDDEN + 1, 1, _CAUSAL_WIDTH)
         self.branches = nn.ModuleList(_Branch() for _ in range(3))
         self.output = nn.Linear(3 * (_HIDDEN + 1), 1)
-        for layer in (self.shared, self.label_bias, self.label_looks, self.approximator, self.output):
+        for layer in (self.shared, self.label_bias, self.label_direction, self.approximator, self.output):
             for parameter in layer.parameters():
                 nn.init.zeros_(parameter)
 
-    def forward(self, cues: Tensor, views: Tensor, labels: Tensor) -> Tensor:
-        """Takes cues (batch, label, second, cue), views (batch, second, width) and label rows (batch, label).
+    def forward(self, cues: Tensor, embeddings: Tensor, labels: Tensor) -> Tensor:
+        """Takes cues (batch, label, second, cue), embeddings (batch, second, width) and label rows (batch, label).
 
         Returns offline and causal logits, stacked: (2, batch, label, second).
         """
-        seen, heard = cues.split([len(SEEN_CUES), len(HEARD_CUES)], dim=-1)
-        valid = (views != 0).any(dim=-1)
+        visual, audio = cues.split([len(VISUAL_CUES), len(AUDIO_CUES)], dim=-1)
+        valid = (embeddings != 0).any(dim=-1)
         direct = (
-            seen @ self.prior
-            + self.shared(seen)[..., 0]
+            visual @ self.prior
+            + self.shared(visual)[..., 0]
             + self.label_bias(labels)
-            + self.label_looks(labels) @ (views - self.centre).transpose(1, 2)
+            + self.label_direction(labels) @ (embeddings - self.centre).transpose(1, 2)
         )
         level = direct.clamp(-_CUE_LIMIT, _CUE_LIMIT)[..., None]
-        fused = self.fuse(torch.cat([seen.clamp(-_CUE_LIMIT, _CUE_LIMIT), level], dim=-1) / 4)
+        fused = self.fuse(torch.cat([visual.clamp(-_CUE_LIMIT, _CUE_LIMIT), level], dim=-1) / 4)
         offline = causal = direct
         if self.graphs:
             causal = direct + self._causal(torch.cat([fused, level], dim=-1), valid)
-            graphs = (_holistic(views, valid), _localised(valid), _by_score(causal.detach(), valid))
+            graphs = (_holistic(embeddings, valid), _localised(valid), _by_score(causal.detach(), valid))
             states = [
                 torch.cat([branch(graph, fused), graph @ level - level], dim=-1)
                 for branch, graph in zip(self.branches, graphs, strict=True)
             ]
             offline = direct + self.output(torch.cat(states, dim=-1))[..., 0]
         # Added last and never negative: what is heard or said cannot lower a score.
-        return torch.stack([offline, causal]) + heard @ self.heard.exp()
+        return torch.stack([offline, causal]) + audio @ self.audio.exp()
 
     def _causal(self, state: Tensor, valid: Tensor) -> Tensor:
         series = (state * valid[:, None, :, None]).flatten(0, 1).transpose(1, 2)
@@ -89,9 +89,9 @@ def _normalised(weights: Tensor, valid: Tensor) -> Tensor:
     return weights / weights.sum(dim=-1, keepdim=True).clamp(min=1e-6)
 
 
-def _holistic(views: Tensor, valid: Tensor) -> Tensor:
-    directions = functional.normalize(views, dim=-1)
-    return _normalised(functional.relu(directions @ directions.transpose(1, 2) - _SAME_SCENE)[:, None], valid)
+def _holistic(embeddings: Tensor, valid: Tensor) -> Tensor:
+    directions = functional.normalize(embeddings, dim=-1)
+    return _normalised(functional.relu(directions @ directions.transpose(1, 2) - SAME_SCENE)[:, None], valid)
 
 
 def _localised(valid: Tensor) -> Tensor:

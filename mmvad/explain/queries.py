@@ -3,12 +3,13 @@
 import re
 
 import numpy as np
-import snowballstemmer
 
+from mmvad import tuning
 from mmvad.errors import UsageError
 from mmvad.models.graphs import similarities
 from mmvad.models.loaded import Models
 from mmvad.policy import MAX_TEXT_LENGTH, Policy
+from mmvad.texts import is_same_name, stems
 
 _REQUEST = re.compile(
     r"^(?:(?:please|can you|could you|i want|i need|i am looking for|i'm looking for|to see|find|show|search|look|get|"
@@ -17,8 +18,6 @@ _REQUEST = re.compile(
     r"scenes?) (?:of|with|where|showing|de|con))\b\W*)+"
 )
 _AFTERTHOUGHT = re.compile(r"\s+(?:in (?:the|this|these|my) (?:videos?|clips?|footage|library)|videos?|clips?|please)$")
-_FILLER = re.compile(r"\b(?:a|an|the|any|people|person|persons|someone|somebody|anyone|anybody|is|are|of)\b")
-_SAME_MEANING = 0.8
 
 
 def checked(text: str, what: str) -> str:
@@ -35,25 +34,14 @@ def subject_of(request: str) -> str:
     return _AFTERTHOUGHT.sub("", _REQUEST.sub("", text)) or text
 
 
-def _stems(text: str) -> tuple[str, ...]:
-    return tuple(snowballstemmer.stemmer("english").stemWords(re.findall(r"\w+", _FILLER.sub(" ", text.lower()))))
-
-
-def is_same_name(first: str, second: str) -> bool:
-    """Whether they differ only in endings, filler words and order."""
-    return sorted(_stems(first)) == sorted(_stems(second)) != []
-
-
 def _names(policy: Policy) -> list[tuple[int, str]]:
     return [(row, name) for row, label in enumerate(policy.labels) for name in (label.name, *label.aliases)]
 
 
 def label_mentioned(text: str, policy: Policy) -> int | None:
     """The row of the label whose name or alias stands in the text; the longest where several do."""
-    padded = f" {' '.join(_stems(text))} "
-    found = [
-        (len(name), row) for row, name in _names(policy) if _stems(name) and f" {' '.join(_stems(name))} " in padded
-    ]
+    padded = f" {' '.join(stems(text))} "
+    found = [(len(name), row) for row, name in _names(policy) if stems(name) and f" {' '.join(stems(name))} " in padded]
     return max(found)[1] if found else None
 
 
@@ -66,4 +54,4 @@ def label_named(subject: str, policy: Policy, models: Models) -> int | None:
         return None
     forms = models.sentences.embed(list({subject, subject.removesuffix("s")}))
     likeness = similarities(models.sentences.embed_phrases([name for _, name in names]), forms).max(axis=1)
-    return names[int(np.argmax(likeness))][0] if likeness.max() >= _SAME_MEANING else None
+    return names[int(np.argmax(likeness))][0] if likeness.max() >= tuning.SAME_LABEL_COSINE else None

@@ -1,54 +1,72 @@
-"""Run the captioner and the LLM over a video's candidate events."""
+"""Explain: each candidate becomes an event, with its evidence and then its text."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from dataclasses import dataclass
 
-from mmvad.detect.descriptions import Matcher
-from mmvad.detect.events import Candidate
-from mmvad.errors import ReplyError
-from mmvad.explain import lavad
-from mmvad.explain.grounding import Grounder
-from mmvad.models.loaded import Models
-from mmvad.report import Stage
-from mmvad.scan import Scan, Stopwatch
+import numpy as np
+
+from mmvad.detect.candidates import Candidate
+from mmvad.detect.proposal import Detection
+from mmvad.explain.anomalies import anomaly_evidence
+from mmvad.explain.captions import believable_captions
+from mmvad.explain.evidence import key_frames, visual_evidence
+from mmvad.explain.sentences import with_text
+from mmvad.explain.summary import describe_scene
+from mmvad.report import Event, Evidence, KeyFrame, Stage
+from mmvad.signals.scene.extractor import SCENE
+from mmvad.stages import StageLog
+from mmvad.verify.lavad import LLM
+
+EXPLAIN = "explain"
 
 
-def run_models(
-    candidates: list[Candidate],
-    scan: Scan,
-    grounder: Grounder,
-    matcher: Matcher,
-    models: Models,
-    on_step: Callable[[float], None],
-) -> tuple[dict[Candidate, lavad.Window], dict[str, Stage]]:
-    """A model's first failure ends its stage; the events keep their scores and their written evidence."""
-    most_events, frame_count = (20, 3) if models.captioner.is_quick else (4, 1)
-    chosen = sorted(candidates, key=lambda candidate: -candidate.score)[:most_events]
-    windows = {
-        one: lavad.Window(grounder.frame_seconds(one, frame_count) if one.is_seen else [], grounder.heard_notes(one))
-        for one in chosen
-    }
-    stopwatch, stages = Stopwatch(), {}
-    note = f"on the {most_events} strongest events" if len(candidates) > most_events else None
+@dataclass(frozen=True)
+class Explanation:
+    events: tuple[Event, ...]
+    """One for each candidate, in order."""
+    rejected: tuple[Event, ...]
+    scene: str
+    """What a video with no event seems to show."""
+    stages: dict[str, Stage]
 
-    @contextmanager
-    def stage(name: str) -> Iterator[None]:
-        try:
-            with stopwatch.timing(name):
-                yield
-            stages[name] = Stage(status="ran", reason=note, time_s=stopwatch.spent_s[name])
-        except ReplyError as error:
-            stages[name] = Stage(status="failed", reason=str(error), time_s=stopwatch.spent_s[name])
 
-    with stage("captions"):
-        for done, (candidate, window) in enumerate(windows.items()):
-            on_step(done / (2 * len(windows)))
-            lavad.caption(window, scan, models, grounder.is_in_region(candidate, grounder.strongest_seconds(candidate)))
-    with stage("llm"):
-        pool = list({text: None for window in windows.values() for text in window.captions})
-        for done, (candidate, window) in enumerate(windows.items(), len(windows)):
-            on_step(done / (2 * len(windows)))
-            seconds = grounder.frame_seconds(candidate, 4) if candidate.is_seen else []
-            lavad.summarise_and_score(window, seconds, pool, scan, matcher, models)
-    lavad.refine(list(windows.values()), scan, models)
-    return windows, stages
+def explain(detection: Detection) -> Explanation:
+    """Evidence that cannot be gathered shortens the text; the event stands."""
+    log, scene = StageLog(), ""
+    events = tuple(with_text(_event(one, _evidence(one, detection, log))) for one in detection.candidates)
+    if not events and not detection.failures:
+        with log.running(EXPLAIN):
+            scene = describe_scene(detection, np.flatnonzero(detection.pictures.has_picture))
+    return Explanation(events, tuple(_event(one, []) for one in detection.rejected), scene, log.stages())
+
+
+def _evidence(candidate: Candidate, detection: Detection, log: StageLog) -> list[Evidence]:
+    evidence: list[Evidence] = []
+    with log.running(EXPLAIN):
+        if candidate.raised_by == "scene":
+            evidence += anomaly_evidence(detection.observations[SCENE].during(candidate.start_s, candidate.end_s))
+        else:
+            evidence += key_frames(candidate, detection)
+        if candidate.raised_by == "picture":
+            evidence += visual_evidence(candidate, detection)
+            evidence += believable_captions(candidate, detection)
+    if candidate.raised_by != "scene":
+        evidence += detection.audio.evidence(candidate.label, candidate.start_s, candidate.end_s)
+    return evidence
+
+
+def _event(candidate: Candidate, evidence: list[Evidence]) -> Event:
+    return Event(
+        id=candidate.id,
+        start_s=candidate.start_s,
+        end_s=candidate.end_s,
+        label=candidate.label.name,
+        score=candidate.score,
+        verdict=candidate.verdict,
+        severity=candidate.label.severity,
+        context=candidate.context.name if candidate.context else None,
+        raised_by=candidate.raised_by,
+        evidence=evidence + [one for one in candidate.evidence if one.kind != "caption"],
+        key_frames=[KeyFrame(time_s=one.time_s, region=one.region) for one in evidence if one.role == "key_frame"],
+        checks=list(candidate.checks),
+        llm_score=next((check.rating for check in candidate.checks if check.verifier == LLM), None),
+    )

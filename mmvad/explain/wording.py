@@ -2,8 +2,6 @@
 
 import re
 
-from mmvad.texts import plain
-
 
 def _any_of(words: str) -> re.Pattern[str]:
     return re.compile(rf"\b(?:{'|'.join(words.split())})(?:s|es)?\b", re.IGNORECASE)
@@ -26,38 +24,7 @@ _MAKES_LIGHT = _any_of(
     r"sleep\w* relax\w+ resting peaceful\w* calm\w* safe harmless normal friendly fun smil\w+ practic\w+ skateboard\w* "
     r"trick firework campfire sunset nothing no not"
 )
-_PEOPLE = (
-    (_any_of("young old older elderly little teenage middle-aged adult"), ""),
-    (re.compile(r"\b(men|women|boys|girls|children|kids|guys|ladies|teenagers|males|females)\b", re.I), "people"),
-    (re.compile(r"\b(man|woman|boy|girl|child|kid|guy|lady|teenager|toddler|baby)\b", re.I), "person"),
-    (re.compile(r"\b(male|female)\b", re.I), ""),
-    (re.compile(r"\b(his|her)\b", re.I), "their"),
-    (re.compile(r"\ba person and a person\b", re.I), "two people"),
-    # A dropped word leaves two spaces, and perhaps the wrong article.
-    (re.compile(r"\ban\s\s+(?=[^aeiou\s])", re.I), "a "),
-    (re.compile(r"\ba\s\s+(?=[aeiou])", re.I), "an "),
-)
-_LEAD_IN = re.compile(
-    r"^(in (this|the) \w+,? )?(we (can )?see |there (is|are) |(this|the) (image|picture|video|frame|scene) "
-    r"(shows|depicts|captures|features|is of|is) )?",
-    re.IGNORECASE,
-)
 _FOOTAGE = re.compile(r"^(?:[\w ]+ )?(?:footage|video|picture|photo|close-up|view|screenshot) of ")
-
-
-def sentences_of(reply: str) -> list[str]:
-    """A reply's finished sentences, in lower case at the start, with people described only as people."""
-    parts = re.split(r"(?<=[.!?])\s+", plain(reply))
-    if not parts[-1].endswith((".", "!", "?")) and (len(parts) > 1 or "," in parts[-1]):
-        parts[-1] = parts[-1].rpartition(",")[0]  # It was cut short.
-    sentences = []
-    for part in parts:
-        part = _LEAD_IN.sub("", part.rstrip(".!? "))
-        for pattern, replacement in _PEOPLE:
-            part = pattern.sub(replacement, part)
-        if part := " ".join(part.split()):
-            sentences.append(part[0].lower() + part[1:])
-    return sentences
 
 
 def names_weapon(text: str) -> bool:
@@ -81,7 +48,3 @@ def without_framing(description: str) -> str:
 
 def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
-
-
-def quoted(text: str) -> str:
-    return '"' + plain(text).replace('"', "'") + '"'

@@ -7,32 +7,35 @@ from dataclasses import replace
 from typing import Any
 
 from mmvad.analyzer import Analyzer
-from mmvad.detect.head import Head
 from mmvad.errors import LibraryError, MmvadError, UsageError, first_line
-from mmvad.library.records import File, Record, analyse
+from mmvad.library.records import File, Record, Stored, analyse_whole
 from mmvad.options import Options
+from mmvad.policy import Policy
 
 _CORES_PER_WORKER = 2
 _RETRIES = 3
 
 
 class _Worker:
-    def __init__(self, options: Options, head: bytes | None, scene: Any) -> None:
-        # The head and the scene travel as data: their files may be on the driver alone.
-        self._analyzer = Analyzer(options, head="none", scene=None)
+    def __init__(self, options: Options, policy: Policy, head: bytes | None, scene: Any) -> None:
+        # These travel as data: their files may be on the driver alone.
+        self._analyzer = Analyzer(options, policy=None, head="none", scene=None)
+        self._analyzer.policy = policy
         self._analyzer.head, self._analyzer.scene = pickle.loads(head) if head else None, scene
 
     def __call__(self, batch: dict[str, Any]) -> dict[str, list[bytes]]:
-        return {"result": [pickle.dumps(self._analyse(pickle.loads(file))) for file in batch["file"]]}
+        return {"result": [pickle.dumps(self._analyse(*pickle.loads(file))) for file in batch["file"]]}
 
-    def _analyse(self, file: File) -> Record | MmvadError:
+    def _analyse(self, file: File, stored: Stored | None) -> Record | MmvadError:
         try:
-            return analyse(file, self._analyzer)
+            return analyse_whole(file, stored, self._analyzer)
         except MmvadError as error:
             return error
 
 
-def analyse_on_ray(files: list[File], analyzer: Analyzer, address: str, workers: int | None) -> Iterator[Record]:
+def analyse_on_ray(
+    files: list[tuple[File, Stored | None]], analyzer: Analyzer, address: str, workers: int | None
+) -> Iterator[Record]:
     try:
         import ray
     except ImportError:
@@ -48,12 +51,12 @@ def analyse_on_ray(files: list[File], analyzer: Analyzer, address: str, workers:
         resources = ray.cluster_resources()
         cores, gpus = int(resources.get("CPU", 1)), int(resources.get("GPU", 0)) * (analyzer.options.device != "cpu")
         workers = min(workers or gpus or max(1, cores // _CORES_PER_WORKER), len(files))
-        head = pickle.dumps(Head(analyzer.head.card, analyzer.head.weights)) if analyzer.head else None
+        head = pickle.dumps(replace(analyzer.head, network=None)) if analyzer.head else None
         results = ray.data.from_items(
             [{"file": pickle.dumps(file)} for file in files], override_num_blocks=len(files)
         ).map_batches(
             _Worker,
-            fn_constructor_args=(replace(analyzer.options, policy=analyzer.policy), head, analyzer.scene),
+            fn_constructor_args=(analyzer.options, analyzer.policy, head, analyzer.scene),
             batch_size=1,
             compute=ray.data.ActorPoolStrategy(size=workers, max_tasks_in_flight_per_actor=1),
             num_cpus=min(_CORES_PER_WORKER, cores / workers),

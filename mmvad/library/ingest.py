@@ -1,6 +1,6 @@
 """Bring files into a library, doing only the work that is not already stored."""
 
-import json
+import logging
 import os
 import shutil
 import tempfile
@@ -11,21 +11,24 @@ from typing import Literal
 
 from pydantic import Field
 
-from mmvad.analyzer import Analyzer, Progress
+from mmvad.analyzer import Analyzer
 from mmvad.errors import MediaError
-from mmvad.features import Features
+from mmvad.explain.reporting import Analysis
 from mmvad.files import replacing
-from mmvad.judgement import Judgement
 from mmvad.library import decisions, records
 from mmvad.library.copies import find_originals
-from mmvad.library.records import File, Record, Verdicts
+from mmvad.library.records import File, Record, Stored, Verdicts
 from mmvad.library.store import Store
 from mmvad.library.vectors import Vectors
 from mmvad.media.container import content_hash
 from mmvad.models.cache import digest
 from mmvad.policy import Policy
 from mmvad.report import Document, Report, Verdict
-from mmvad.scan import Scan
+from mmvad.signals.observations import UNFINISHED
+from mmvad.signals.scanner import Scan, still_needed
+from mmvad.stages import Progress
+
+log = logging.getLogger(__name__)
 
 
 class Added(Document):
@@ -36,6 +39,8 @@ class Added(Document):
     error: str | None = None
     copy_of: list[str] = Field(default_factory=list)
     """Each decided video that this is a copy of, with the decision."""
+    failed_stages: dict[str, str] = Field(default_factory=dict)
+    """With their reasons. The video is stored with what the other stages found, and tried again next time."""
 
 
 class Ingest:
@@ -59,9 +64,11 @@ class Ingest:
         if ray_address and files:
             from mmvad.library.cluster import analyse_on_ray
 
-            results = analyse_on_ray(files, self._analyzer, ray_address, workers)
+            results = analyse_on_ray(
+                [(file, self._stored(file)) for file in files], self._analyzer, ray_address, workers
+            )
         else:
-            results = (records.analyse(file, self._analyzer) for file in files)
+            results = (records.analyse_whole(file, self._stored(file), self._analyzer) for file in files)
         progress("analysing", 0)
         for done, record in enumerate(results, 1):
             yield (added := self.save(record))
@@ -69,37 +76,37 @@ class Ingest:
                 yield self.known(added.video_id, duplicate)
             progress("analysing", done / len(files))
 
-    def take(self, path: str, labels: Iterable[str], progress: Progress) -> Iterator[int]:
+    def add_upload(self, path: str, labels: Iterable[str], progress: Progress) -> Iterator[int]:
         """Yields the video's id once its verdict is stored, and again once its explanation is."""
         analyzer = self._analyzer
-        policy = analyzer.policy.with_labels(labels)
+        typed = [label.name for label in analyzer.policy.with_labels(labels).labels[len(analyzer.policy.labels) :]]
         file = self._copied_in(self.identify(path), Path(path).name)
         video = self.finished(file)
         is_current = "SELECT 1 FROM videos WHERE id = ? AND judged_with = ?"
-        if video and policy == analyzer.policy and self._store.value(is_current, video, records.judged_with(analyzer)):
+        if video and not typed and self._store.value(is_current, video, records.judged_with(analyzer)):
             yield self.known(video, file).video_id
             return
+        # The upload itself is read: one that could not be copied has its own reason.
+        steps = records.analyse(replace(file, path=path), self._stored(file), analyzer, typed, progress)
         try:
-            judgement = analyzer.judge(file.path, analyzer.scan(path, policy, progress), policy)
-        except MediaError as error:
-            yield self.save(records.failure(file, error)).video_id
-            return
+            added = self.save(replace(next(steps), file=file))
         except BaseException:
             if not self._store.value("SELECT 1 FROM videos WHERE content = ?", file.content):
                 shutil.rmtree(media_folder(self._store, file.content), ignore_errors=True)
             raise
-        yield (video := self.save(records.record_of(file, judgement, analyzer)).video_id)
-        if judgement.awaits_explaining:
-            judgement.explain(lambda share: progress("explaining", share))
+        yield added.video_id
+        for record in steps if added.outcome != "failed" else ():
             with self._store.writing() as db:
-                records.write_verdicts(db, video, records.verdicts_of(judgement, analyzer))
-            yield video
+                if not records.write_verdicts(db, added.video_id, record.verdicts):
+                    return
+                records.write_signals(db, added.video_id, record)
+            yield added.video_id
 
-    def keep(self, name: str, write: Callable[[Path], None], judgement: Judgement) -> int:
+    def add_recording(self, name: str, write: Callable[[Path], None], analysis: Analysis) -> int:
         with tempfile.TemporaryDirectory(dir=self._store.folder) as folder:
             write(Path(folder) / "clip.mp4")
             file = self._copied_in(self.identify(f"{folder}/clip.mp4"), name)
-        return self.save(records.record_of(file, judgement, self._analyzer)).video_id
+        return self.save(records.record_of(file, analysis, self._analyzer)).video_id
 
     def identify(self, path: str) -> File:
         path = os.path.abspath(path)  # noqa: PTH100 - links stay as the user named them
@@ -114,7 +121,8 @@ class Ingest:
     def finished(self, file: File) -> int | None:
         """The stored video with this content, unless it failed or lacks something that is now asked for."""
         for row in self._store.rows("SELECT * FROM videos WHERE content = ? AND verdict != 'error'", file.content):
-            is_whole = records.scanned_with(self._analyzer) <= set(row["scanned_with"].split())
+            models = dict(self._store.rows("SELECT name, model FROM signals WHERE video_id = ?", row["id"]))
+            is_whole = not still_needed(self._analyzer.extractors(), models)
             if is_whole and (row["explained"] or not self._analyzer.options.explain):
                 return int(row["id"])
         return None
@@ -129,44 +137,45 @@ class Ingest:
 
     def save(self, record: Record) -> Added:
         stored = self._store.value(
-            "SELECT id FROM videos JOIN features ON id = video_id WHERE content = ?", record.file.content
+            "SELECT id FROM videos JOIN scans ON id = video_id WHERE content = ?", record.file.content
         )
-        if stored and not record.features:  # A second try failed; the first result is worth more.
-            return Added(
-                source=record.file.path,
-                video_id=stored,
-                outcome="failed",
-                verdict="error",
-                error=record.verdicts.report.error,
-            )
+        report = record.verdicts.report
+        failed = {name: stage.reason or "" for name, stage in report.stages.items() if stage.status == "failed"}
+        if stored and (report.error or record.verdicts.judged_with == UNFINISHED):
+            # A second try failed; the first result is worth more.
+            error = report.error or f"{'; '.join(failed.values())}."
+            return Added(source=record.file.path, video_id=stored, outcome="failed", verdict="error", error=error)
         originals = find_originals(record, self._store, self._pictures)
         with self._store.writing() as db:
             video = records.write(db, record)
             db.execute("DELETE FROM copies WHERE ? IN (video_id, original_id)", (video,))
             copies = [(video, offset_s, original) for original, offset_s in originals]
             db.executemany("INSERT INTO copies SELECT ?, id, ? FROM videos WHERE id = ?", copies)
-        return self._added(video, record.file, "analysed", [original for original, _ in originals])
+        added = self._added(video, record.file, "analysed", [original for original, _ in originals])
+        return added if report.error else added.model_copy(update={"failed_stages": failed})
 
-    def rejudged(self, progress: Progress, policy: Policy | None = None) -> Iterator[tuple[int, Report, Verdicts]]:
+    def rescored(self, progress: Progress, policy: Policy | None = None) -> Iterator[tuple[int, Report, Verdicts]]:
         """Each video that another policy or head judged: its id, stored report and new verdicts. Nothing is written."""
         analyzer = self._analyzer if policy is None else self._analyzer.with_policy(policy)
         stale = self._store.rows(
-            "SELECT id FROM videos WHERE judged_with NOT IN ('', ?)", records.judged_with(analyzer)
+            "SELECT id, explained FROM videos WHERE judged_with NOT IN ('', ?)", records.judged_with(analyzer)
         )
-        for done, [video] in enumerate(stale):
+        for done, (video, explained) in enumerate(stale):
             progress("re-scoring", done / len(stale))
-            sql = (
-                "SELECT report, features, explained, extra_labels FROM reports JOIN features "
-                "USING (video_id) JOIN videos ON id = video_id WHERE id = ?"
-            )
-            for report, features, explained, extra_labels in self._store.rows(sql, video):
-                before = Report.from_json(report)
-                own_policy = analyzer.policy.with_labels(json.loads(extra_labels))
-                judgement = analyzer.judge(before.source, Scan(Features.from_bytes(features)), own_policy)
-                judgement.recall(before)
-                verdicts = records.verdicts_of(judgement, analyzer)
-                verdicts.explained |= bool(explained)
-                yield video, before, verdicts
+            if not (stored := records.read(self._store, video)):
+                continue
+            scan = Scan(stored.report.source, stored.observations)
+            [analysis] = analyzer.with_labels(stored.extra_labels).run(scan, earlier=stored.report.events)
+            if analysis.detection.is_partly_scored:
+                log.warning(
+                    "%s keeps its report for now: %s.", scan.source, "; ".join(analysis.detection.failures.values())
+                )
+            elif not analysis.report.error:
+                verdicts = records.verdicts_of(analysis, analyzer)
+                yield video, stored.report, replace(verdicts, explained=verdicts.explained or bool(explained))
+
+    def _stored(self, file: File) -> Stored | None:
+        return records.read(self._store, self._store.value("SELECT id FROM videos WHERE content = ?", file.content))
 
     def _copied_in(self, file: File, name: str) -> File:
         kept = media_folder(self._store, file.content) / name

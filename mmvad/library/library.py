@@ -10,14 +10,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from mmvad.analyzer import Analyzer, Progress, no_progress
-from mmvad.errors import LibraryError, UsageError
+from mmvad.analyzer import Analyzer
+from mmvad.detect.audio import check_sounds
+from mmvad.errors import LibraryError, MmvadError, UsageError
 from mmvad.explain.queries import checked
-from mmvad.explain.questions import answer
-from mmvad.features import Features
-from mmvad.judgement import Judgement
+from mmvad.explain.reporting import Analysis
 from mmvad.library import decisions, records
 from mmvad.library.decisions import Decision
 from mmvad.library.export import export
@@ -25,14 +22,18 @@ from mmvad.library.filters import Filters
 from mmvad.library.ingest import Added, Ingest, media_folder
 from mmvad.library.search import Searcher
 from mmvad.library.settings import remember, remembered_analyzer
-from mmvad.library.store import Store
+from mmvad.library.store import FILE_NAME, Store
 from mmvad.media.container import find_media
-from mmvad.media.picture import from_jpeg
+from mmvad.media.frames import BufferedFrames
 from mmvad.media.process import write_copy
 from mmvad.options import Options, PathLike
 from mmvad.policy import Policy
 from mmvad.report import Answer, Hit, Report, Verdict
-from mmvad.scan import Scan
+from mmvad.signals.observations import Observations
+from mmvad.signals.picture import PICTURE
+from mmvad.signals.scanner import Scan
+from mmvad.signals.sound import SOUND
+from mmvad.stages import Progress, no_progress
 from mmvad.training.examples import Example
 
 
@@ -49,14 +50,6 @@ class Video:
     """The action of the decision that stands."""
 
 
-@dataclass(frozen=True)
-class _Thumbnails:
-    jpeg_of: Callable[[int], bytes | None]
-
-    def __getitem__(self, number: int) -> np.ndarray:
-        return from_jpeg(self.jpeg_of(number) or b"")
-
-
 class Library:
     """A folder of analysed videos. It remembers the encoders, policy and head that it was last indexed with.
 
@@ -64,7 +57,10 @@ class Library:
     """
 
     def __init__(self, folder: PathLike, *, create: bool = True, labels: Iterable[str] = (), **options: Any) -> None:
-        Options(**options).load_policy()  # A mistake in the options must not leave an empty library behind.
+        # A mistake in the options must not leave an empty library behind.
+        policy = (given := Options(**options)).load_policy()
+        if not (Path(folder) / FILE_NAME).exists():
+            check_sounds(policy, given)
         self.folder = Path(folder).absolute()
         self._store = Store(self.folder, create)
         self._searcher = Searcher(self._store)
@@ -72,8 +68,7 @@ class Library:
 
     @cached_property
     def analyzer(self) -> Analyzer:
-        analyzer = remembered_analyzer(self._store, self._given)
-        return analyzer.with_policy(analyzer.policy.with_labels(self._labels))
+        return remembered_analyzer(self._store, self._given).with_labels(self._labels)
 
     def __len__(self) -> int:
         return self.count()
@@ -101,18 +96,18 @@ class Library:
         self._searcher.pictures.maintain()
         self._searcher.sounds.maintain()
 
-    def take(
+    def add_upload(
         self, path: PathLike, labels: Iterable[str] = (), progress: Progress = no_progress
     ) -> Iterator[tuple[Video, Report]]:
         """Keeps a copy of an upload, and analyses it: yields the verdict first, then the explained report."""
         remember(self._store, self.analyzer)
-        for video in self._ingest().take(os.fspath(path), labels, progress):
+        for video in self._ingest().add_upload(os.fspath(path), labels, progress):
             yield self._video_and_report(video)
 
-    def keep(self, name: str, write: Callable[[Path], None], judgement: Judgement) -> Video:
-        """Stores footage that has been judged already, such as part of a stream. `write` makes its file."""
+    def add_recording(self, name: str, write: Callable[[Path], None], analysis: Analysis) -> Video:
+        """Stores footage that has been analysed already, such as part of a stream. `write` makes its file."""
         remember(self._store, self.analyzer)
-        return self.video(self._ingest().keep(name, write, judgement))
+        return self.video(self._ingest().add_recording(name, write, analysis))
 
     def remove(self, video: int | PathLike) -> int:
         """Removes a video (or a folder's videos) with all that was stored about it. Returns how many."""
@@ -136,12 +131,12 @@ class Library:
     # The policy
 
     def rescore(self, policy: Policy | None = None, progress: Progress = no_progress) -> int:
-        """Adopts the policy, and judges from stored features what was judged otherwise. Returns how many."""
+        """Adopts the policy, and scores from stored observations what was scored otherwise. Returns how many."""
         if policy:
             self.analyzer = self.analyzer.with_policy(policy)
         remember(self._store, self.analyzer)
         count = 0
-        for count, (video, _, verdicts) in enumerate(self._ingest().rejudged(progress), 1):  # noqa: B007
+        for count, (video, _, verdicts) in enumerate(self._ingest().rescored(progress), 1):  # noqa: B007
             with self._store.writing() as db:
                 records.write_verdicts(db, video, verdicts)
         return count
@@ -152,7 +147,7 @@ class Library:
         def gist(report: Report) -> tuple[str, set[str]]:
             return report.verdict, {event.label for event in report.events}
 
-        pairs = ((before, after.report) for _, before, after in self._ingest().rejudged(progress, policy))
+        pairs = ((before, after.report) for _, before, after in self._ingest().rescored(progress, policy))
         return [(before, after) for before, after in pairs if gist(before) != gist(after)]
 
     # Finding
@@ -164,10 +159,9 @@ class Library:
     def search_like(self, example: int | PathLike, at_s: float | None = None, k: int = 10, **filters: Any) -> list[Hit]:
         """Moments like an image, a sound, a video or one moment of it. The example may be a stored video's id."""
         stored = self._ids(example)
-        features = (
-            self.features(stored[0]) if stored or isinstance(example, int) else self.analyzer.scan(example).features
-        )
-        hits = self._searcher.by_example(features, at_s, _at_least_one(k) + 1, Filters(**filters))
+        is_stored = stored or isinstance(example, int)
+        observations = self.observations(example) if is_stored else self._scanned(example)
+        hits = self._searcher.by_example(observations, at_s, _at_least_one(k) + 1, Filters(**filters))
         return [
             hit
             for hit in hits
@@ -196,11 +190,10 @@ class Library:
     def report(self, video: int | PathLike) -> Report:
         return self._video_and_report(video)[1]
 
-    def features(self, video: int | PathLike) -> Features:
-        stored = self._store.value("SELECT features FROM features WHERE video_id = ?", self.video(video).id)
-        if not stored:
+    def observations(self, video: int | PathLike) -> Observations:
+        if not (stored := records.read(self._store, self.video(video).id)):
             raise LibraryError("This video could not be analysed, so nothing is stored about its content.")
-        return Features.from_bytes(stored)
+        return stored.observations
 
     def thumbnail(self, video: int, time_s: float) -> bytes | None:
         """The JPEG of the examined frame that stands for this time."""
@@ -209,9 +202,10 @@ class Library:
 
     def ask(self, video: int | PathLike, question: str) -> Answer:
         """Answers from what is stored, so the footage need not be there."""
-        found, features = self.video(video), self.features(video)
-        frames = _Thumbnails(lambda number: self.thumbnail(found.id, int(np.argmax(features.frame == number))))
-        return answer(checked(question, "question"), self.analyzer.judge(found.source, Scan(features, frames)))
+        question, found, observations = checked(question, "question"), self.video(video), self.observations(video)
+        times_s = observations[PICTURE]["start_s"].tolist()
+        frames = BufferedFrames(times_s, math.inf, lambda at: self.thumbnail(found.id, times_s[at]) or b"")
+        return self.analyzer.ask_about(Scan(found.source, observations, frames), question)
 
     def write_clip(
         self, video: int | PathLike, out: PathLike, start_s: float = 0, end_s: float = math.inf, blur: bool = False
@@ -256,7 +250,7 @@ class Library:
     def decisions(self, video: int | PathLike) -> list[Decision]:
         return decisions.history(self._store, self.video(video).id)
 
-    def decided(self) -> Iterator[tuple[Example, Features]]:
+    def decided(self) -> Iterator[tuple[Example, Observations]]:
         """Decided videos as training examples. Escalations and unreadable files teach nothing."""
         for video in self._videos("decision IN ('confirm', 'dismiss', 'relabel') AND verdict != 'error'"):
             decision = decisions.standing(self._store, video.id)
@@ -264,7 +258,10 @@ class Library:
             names = {"confirm": decision.events, "dismiss": [], "relabel": [decision.label or ""]}[decision.action]
             # Copies of one video form a group, so that they cannot vouch for each other.
             group = min([video.id, *(copy.id for copy, _ in self.copies(video.id))])
-            yield Example(video.source, tuple(name.casefold() for name in names), str(group)), self.features(video.id)
+            yield (
+                Example(video.source, tuple(name.casefold() for name in names), str(group)),
+                self.observations(video.id),
+            )
 
     def export(self, out: PathLike, format: str = "jsonl", **filters: Any) -> int:
         """To a file (jsonl, csv), or to a folder with a file for each video (vtt, rekognition). Returns how many."""
@@ -280,6 +277,13 @@ class Library:
 
     def _ingest(self) -> Ingest:
         return Ingest(self._store, self._searcher.pictures, self.analyzer)
+
+    def _scanned(self, example: int | PathLike) -> Observations:
+        observations = self.analyzer.scan(str(example)).observations
+        for stage in (observations.stages[PICTURE], observations.stages[SOUND]):
+            if stage.status == "failed":
+                raise MmvadError(f"{stage.reason}.")
+        return observations
 
     def _ids(self, video: int | PathLike) -> list[int]:
         if isinstance(video, int):

@@ -3,29 +3,28 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
 
 from mmvad import __version__
 from mmvad.analyzer import Analyzer
-from mmvad.detect.calibration import Thresholds
-from mmvad.detect.events import is_shipped, stretches
-from mmvad.detect.scorer import NO_CONTEXT
 from mmvad.errors import MediaError
-from mmvad.features import Features
-from mmvad.judgement import Judgement, error_report
-from mmvad.media.picture import shrink, to_jpeg
+from mmvad.explain.reporting import Analysis, error_report
+from mmvad.library.marks import Mark, marks_of
+from mmvad.library.store import Store
 from mmvad.models.cache import digest
 from mmvad.models.graphs import unit
 from mmvad.report import Report
-from mmvad.scan import Scan
+from mmvad.signals.observations import UNFINISHED, Observations, Row, Signal
+from mmvad.signals.picture import PICTURE
+from mmvad.signals.sound import SOUND
+from mmvad.stages import Progress, no_progress
+from mmvad.verify.stage import unexamined
 
-_THUMBNAIL_SIDE = 400
 _VERDICT_RANKS = {"flag": 3, "review": 2, "error": 1, "clear": 0}
 _SEVERITY_RANKS = {"high": 2, "medium": 1, "low": 0}
 
@@ -38,17 +37,6 @@ class Moment(NamedTuple):
     vector: bytes
 
 
-class Mark(NamedTuple):
-    """A stretch that search finds by name: an `event`, a `label` that scored without making one, or a `sound`."""
-
-    kind: str
-    name: str
-    start_s: float
-    end_s: float
-    score: float
-    why: str
-
-
 @dataclass(frozen=True)
 class File:
     path: str
@@ -57,7 +45,24 @@ class File:
     content: str
 
 
-@dataclass
+@dataclass(frozen=True)
+class Stored:
+    """What an analysis of a video that is already in the library starts from."""
+
+    header: str
+    signals: dict[str, tuple[str, bytes]]
+    """By name: the model and the data."""
+    report: Report
+    extra_labels: list[str]
+
+    @property
+    def observations(self) -> Observations:
+        return Observations.from_header(
+            self.header, {name: Signal.from_bytes(*one) for name, one in self.signals.items()}
+        )
+
+
+@dataclass(frozen=True)
 class Verdicts:
     report: Report
     marks: list[Mark] = field(default_factory=list)
@@ -67,14 +72,15 @@ class Verdicts:
     """Those typed for this video alone."""
 
 
-@dataclass
+@dataclass(frozen=True)
 class Record:
     file: File
     verdicts: Verdicts
-    scanned_with: str = ""
-    features: bytes | None = None
-    pulse: bytes | None = None
-    thumbnails: list[tuple[float, bytes]] = field(default_factory=list)
+    header: str | None = None
+    """None for a file that could not be analysed."""
+    signals: dict[str, tuple[str, bytes]] = field(default_factory=dict)
+    thumbnails: list[tuple[float, bytes]] | None = None
+    """None where the stored ones still hold."""
     moments: list[Moment] = field(default_factory=list)
     sound_moments: list[Moment] = field(default_factory=list)
 
@@ -84,70 +90,81 @@ def judged_with(analyzer: Analyzer) -> str:
     return digest(__version__, analyzer.policy.digest, analyzer.head and analyzer.head.digest)
 
 
-def scanned_with(analyzer: Analyzer) -> set[str]:
-    """The optional parts of a scan. A stored video is scanned again only for a part that it lacks."""
-    parts = {"speech": analyzer.options.speech, "thorough": analyzer.options.thorough}
-    return {name for name, wanted in parts.items() if wanted} | ({analyzer.scene.digest} if analyzer.scene else set())
-
-
-def analyse(file: File, analyzer: Analyzer) -> Record:
+def analyse(
+    file: File, stored: Stored | None, analyzer: Analyzer, labels: Iterable[str], progress: Progress = no_progress
+) -> Iterator[Record]:
+    """A record for each of the pipeline's steps. Only what `stored` lacks is computed."""
+    own = analyzer.with_labels(labels)
     try:
-        judgement = analyzer.judge(file.path, analyzer.scan(file.path))
+        scan = own.scan(file.path, progress, stored.observations if stored else None, thumbnails=True)
     except MediaError as error:
-        return failure(file, error)
-    if judgement.awaits_explaining:
-        judgement.explain()
-    return record_of(file, judgement, analyzer)
+        yield Record(file, Verdicts(error_report(file.path, error)))
+    else:
+        for analysis in own.run(scan, progress, earlier=stored.report.events if stored else ()):
+            yield record_of(file, own.with_key_frames(analysis), analyzer)
 
 
-def failure(file: File, error: MediaError) -> Record:
-    return Record(file, Verdicts(error_report(file.path, error)))
+def analyse_whole(file: File, stored: Stored | None, analyzer: Analyzer) -> Record:
+    *_, record = analyse(file, stored, analyzer, stored.extra_labels if stored else ())
+    return record
 
 
-def record_of(file: File, judgement: Judgement, analyzer: Analyzer) -> Record:
-    scan, features = judgement.scan, judgement.scan.features
-    starts = np.flatnonzero(np.r_[True, np.diff(features.frame) != 0]).tolist()
-    looks = [
-        (start, stop) for start, stop in zip(starts, [*starts[1:], len(features)], strict=True) if features.seen[start]
-    ]
-    vectors = unit(features.views[[start for start, _ in looks]])
-    levels = judgement.scorer.matcher.everyday_level(vectors)
+def record_of(file: File, analysis: Analysis, analyzer: Analyzer) -> Record:
+    if analysis.report.error:
+        return Record(file, Verdicts(analysis.report))
+    observations = analysis.detection.observations
+    pictures = observations[PICTURE]
+    has_thumbnails = "thumbnail" in pictures.columns
     return Record(
         file,
-        verdicts_of(judgement, analyzer),
-        scanned_with=" ".join(sorted(scanned_with(analyzer))),
-        features=features.to_bytes(),
-        pulse=None if scan.pulse is None else scan.pulse.tobytes(),
-        thumbnails=[(float(start), _thumbnail(scan, start)) for start, _ in looks],
-        moments=[
-            Moment(float(start), features.end_of(stop - 1), float(level), vector.astype(np.float16).tobytes())
-            for (start, stop), level, vector in zip(looks, levels, vectors, strict=True)
-        ],
-        sound_moments=_sound_moments(features),
+        verdicts_of(analysis, analyzer),
+        observations.header(),
+        signals={name: (one.model, one.without("thumbnail").to_bytes()) for name, one in observations.signals.items()},
+        thumbnails=list(zip(pictures["start_s"].tolist(), pictures["thumbnail"], strict=True))
+        if has_thumbnails
+        else None,
+        moments=_picture_moments(analysis),
+        sound_moments=[_moment(row, row["embedding"], 0, observations) for row in observations[SOUND].rows()],
     )
 
 
-def verdicts_of(judgement: Judgement, analyzer: Analyzer) -> Verdicts:
-    report = judgement.report()
-    marks = [Mark("sound", one.name, one.start_s, one.end_s, one.score, f"Heard: {one.name}.") for one in report.sounds]
-    marks += _label_marks(judgement, report)
-    explained = not judgement.explainable or report.stages["llm"].status == report.stages["captions"].status == "ran"
-    extra_labels = [label.name for label in judgement.scorer.policy.labels[len(analyzer.policy.labels) :]]
-    return Verdicts(report, marks, judged_with(analyzer), explained, extra_labels)
+def verdicts_of(analysis: Analysis, analyzer: Analyzer) -> Verdicts:
+    detection = analysis.detection
+    return Verdicts(
+        analysis.report,
+        list(marks_of(analysis)),
+        # A scoring that failed is tried again at the next chance.
+        judged_with=UNFINISHED if detection.is_partly_scored else judged_with(analyzer),
+        explained=not any(unexamined(detection, verifier) for verifier in analyzer.generative_verifiers),
+        extra_labels=[label.name for label in detection.policy.labels[len(analyzer.policy.labels) :]],
+    )
+
+
+def read(store: Store, video: int) -> Stored | None:
+    with store.reading():
+        sql = (
+            "SELECT header, report, extra_labels FROM scans JOIN reports USING (video_id) JOIN videos ON id = video_id"
+        )
+        for header, report, extra_labels in store.rows(f"{sql} WHERE id = ?", video):
+            rows = store.rows("SELECT name, model, data FROM signals WHERE video_id = ?", video)
+            signals = {name: (model, data) for name, model, data in rows}
+            return Stored(header, signals, Report.from_json(report), json.loads(extra_labels))
+    return None
 
 
 def write(db: sqlite3.Connection, record: Record) -> int:
-    """Replaces what was stored for the same content, but keeps its decisions. Returns the video's id."""
-    [[video]] = db.execute(
-        """INSERT INTO videos (content, source, added_at, scanned_with) VALUES (?, ?, ?, ?)
-        ON CONFLICT (content) DO UPDATE SET scanned_with = excluded.scanned_with RETURNING id""",
-        (record.file.content, os.fsencode(record.file.path), now(), record.scanned_with),
-    ).fetchall()
-    for table in ("features", "thumbnails", "moments", "sound_moments", "utterances"):
+    """Replaces what was stored for the same content, but keeps its decisions and its other signals. Returns the video's id."""
+    db.execute(
+        "INSERT INTO videos (content, source, added_at) VALUES (?, ?, ?) ON CONFLICT (content) DO NOTHING",
+        (record.file.content, os.fsencode(record.file.path), now()),
+    )
+    [video] = db.execute("SELECT id FROM videos WHERE content = ?", (record.file.content,)).fetchone()
+    for table in ("moments", "sound_moments", "utterances"):
         db.execute(f"DELETE FROM {table} WHERE video_id = ?", (video,))
-    if record.features:
-        db.execute("INSERT INTO features VALUES (?, ?, ?)", (video, record.features, record.pulse))
-    db.executemany("INSERT INTO thumbnails VALUES (?, ?, ?)", [(video, *one) for one in record.thumbnails])
+    write_signals(db, video, record)
+    if record.thumbnails is not None:
+        db.execute("DELETE FROM thumbnails WHERE video_id = ?", (video,))
+        db.executemany("INSERT INTO thumbnails VALUES (?, ?, ?)", [(video, *one) for one in record.thumbnails])
     for table, moments in (("moments", record.moments), ("sound_moments", record.sound_moments)):
         db.executemany(f"INSERT INTO {table} VALUES (NULL, ?, ?, ?, ?, ?)", [(video, *one) for one in moments])
     said = [(video, one.start_s, one.end_s, one.text) for one in record.verdicts.report.transcript]
@@ -157,12 +174,20 @@ def write(db: sqlite3.Connection, record: Record) -> int:
     return video
 
 
-def write_verdicts(db: sqlite3.Connection, video: int, verdicts: Verdicts) -> None:
+def write_signals(db: sqlite3.Connection, video: int, record: Record) -> None:
+    if record.header:
+        db.execute("INSERT OR REPLACE INTO scans VALUES (?, ?)", (video, record.header))
+    signals = [(video, name, *signal) for name, signal in record.signals.items()]
+    db.executemany("INSERT OR REPLACE INTO signals VALUES (?, ?, ?, ?)", signals)
+
+
+def write_verdicts(db: sqlite3.Connection, video: int, verdicts: Verdicts) -> bool:
+    """False for a video that has been removed meanwhile."""
     report = verdicts.report
     severity = max((_SEVERITY_RANKS[one.severity] for one in report.events if one.verdict == report.verdict), default=0)
     urgency = _VERDICT_RANKS[report.verdict] * 10 + severity * 2 + (report.score or 0)
     summary = report.error or report.summary
-    if db.execute(
+    is_there = db.execute(
         """UPDATE videos SET verdict = ?, score = ?, urgency = ?, duration_s = ?, summary = ?, judged_with = ?,
         explained = ?, extra_labels = ? WHERE id = ?""",
         (
@@ -176,10 +201,12 @@ def write_verdicts(db: sqlite3.Connection, video: int, verdicts: Verdicts) -> No
             json.dumps(verdicts.extra_labels),
             video,
         ),
-    ).rowcount:
+    ).rowcount
+    if is_there:
         db.execute("INSERT OR REPLACE INTO reports VALUES (?, ?)", (video, report.to_json()))
         db.execute("DELETE FROM marks WHERE video_id = ?", (video,))
         db.executemany("INSERT INTO marks VALUES (?, ?, ?, ?, ?, ?, ?)", [(video, *mark) for mark in verdicts.marks])
+    return bool(is_there)
 
 
 def link(db: sqlite3.Connection, video: int, file: File) -> None:
@@ -207,44 +234,15 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
-def _label_marks(judgement: Judgement, report: Report) -> Iterator[Mark]:
-    """Relevance to a label: how high it scores, for how long, and whether another label fits better."""
-    scores, thresholds = judgement.scores, Thresholds.at(judgement.scores.policy.sensitivity)
-    logits = logit(scores.fused.clip(1e-6, 1 - 1e-6))
-    shipped = is_shipped(scores.policy.labels)
-    behind = np.where(
-        shipped[:, None] & (scores.heard == 0), scores.fit[shipped].max(axis=0, initial=-99) - scores.fit, 0
-    )
-    # A boxing match is found by "fights", but after the real ones.
-    relevance = (logits - behind) * np.where(scores.context == NO_CONTEXT, 1, 0.1)
-
-    def score(row: int, start: int, stop: int) -> float:
-        return float(expit(np.sort(np.r_[relevance[row, start:stop], 0])[-3:].mean() / 2))
-
-    for event, found in zip(report.events, judgement.candidates, strict=True):
-        why = f"{event.label} event: {event.description}."
-        yield Mark(
-            "event",
-            event.label.casefold(),
-            event.start_s,
-            event.end_s,
-            max(score(found.row, found.start, found.stop), 0.5),
-            why,
-        )
-    for row, label in enumerate(scores.policy.labels):
-        for start, stop in stretches(expit(relevance[row]) * (scores.context[row] == NO_CONTEXT), thresholds):
-            if not any(one.row == row and one.start < stop and one.stop > start for one in judgement.candidates):
-                why = f"Scores for {label.name}, within an event of another label."
-                end_s = judgement.scan.features.end_of(stop - 1)
-                yield Mark("label", label.key, start, end_s, max(score(row, start, stop), 0.5), why)
+def _picture_moments(analysis: Analysis) -> list[Moment]:
+    detection = analysis.detection
+    if not (rows := detection.observations[PICTURE].rows()):
+        return []
+    vectors = unit(detection.pictures.mean[[int(row["start_s"]) for row in rows]])
+    levels = detection.scorer.matcher.everyday_level(vectors).tolist()
+    return [_moment(*parts, detection.observations) for parts in zip(rows, vectors, levels, strict=True)]
 
 
-def _thumbnail(scan: Scan, second: int) -> bytes:
-    return to_jpeg(shrink(scan.image_at(second), _THUMBNAIL_SIDE), quality=65)
-
-
-def _sound_moments(features: Features) -> list[Moment]:
-    return [
-        Moment(second, features.end_of(second), 0.0, unit(features.sound[second, track]).astype(np.float16).tobytes())
-        for second, track in np.argwhere(features.sound.any(axis=2)).tolist()
-    ]
+def _moment(row: Row, vector: np.ndarray, level: float, observations: Observations) -> Moment:
+    end_s = observations.end_of(int(row["end_s"]) - 1)
+    return Moment(float(row["start_s"]), end_s, level, unit(vector).astype(np.float16).tobytes())

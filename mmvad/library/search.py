@@ -8,25 +8,24 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
+from mmvad import tuning
 from mmvad.analyzer import Analyzer
-from mmvad.detect.scorer import UNUSUAL
-from mmvad.explain.queries import checked, is_same_name, label_mentioned, label_named, subject_of
-from mmvad.explain.wording import quoted
-from mmvad.features import Features
+from mmvad.detect.candidates import UNUSUAL
+from mmvad.explain.queries import checked, label_mentioned, label_named, subject_of
 from mmvad.library.filters import Filters
 from mmvad.library.rarity import rarity
 from mmvad.library.store import Store
 from mmvad.library.vectors import Neighbours, Vectors
 from mmvad.models.graphs import similarities, unit
 from mmvad.report import Hit
+from mmvad.signals.observations import Observations
+from mmvad.signals.picture import FrameEmbeddings
+from mmvad.signals.sound import SOUND
+from mmvad.texts import is_same_name, quoted
 
 MATCH = 0.5
 
 _NEIGHBOURING_S = 2.0
-# A picture matches where the query's logit, plus its lead over everyday descriptions, reaches this.
-_MATCHING_FIT = 15.0
-_ALIKE_PICTURE = 0.72
-_ALIKE_SOUND = 0.6
 _STOP_WORDS = {
     "a", "an", "the", "of", "in", "on", "at", "to", "is", "are", "someone", "somebody", "people", "says", "say",
     "saying", "said", "who", "where",
@@ -56,27 +55,29 @@ class Searcher:
         near = self.pictures.nearest(vector, _candidate_count(k), filters)
         if near.rows:
             logits = similarities(near.vectors, vector[None])[:, 0] * vision.logit_scale
-            fit = 2 * logits - [one["level"] for one in near.rows] - _MATCHING_FIT
+            fit = 2 * logits - [one["level"] for one in near.rows] - tuning.MATCHING_FIT
             if (row := label_mentioned(subject, policy)) is not None:
                 fit += 4 * self._overlaps_label(near, policy.labels[row].key) - 1
             hits += _hits(near, expit(fit / 6), f"The picture matches {quoted(subject)}.")
         return merged([*hits, *self._marked(named, k, filters)], k)
 
-    def by_example(self, features: Features, at_s: float | None, k: int, filters: Filters) -> list[Hit]:
+    def by_example(self, example: Observations, at_s: float | None, k: int, filters: Filters) -> list[Hit]:
         """By the picture; by the sound where there is no picture."""
-        seconds = np.arange(len(features)) if at_s is None else np.array([min(max(int(at_s), 0), len(features) - 1)])
-        if features.seen[seconds].any():
-            examples, vectors, least = features.views[seconds[features.seen[seconds]]], self.pictures, _ALIKE_PICTURE
+        first = 0 if at_s is None else min(max(int(at_s), 0), example.seconds - 1)
+        stop, pictures = example.seconds if at_s is None else first + 1, FrameEmbeddings.of(example)
+        if (shown := pictures.has_picture[first:stop]).any():
+            examples, vectors, least = pictures.mean[first:stop][shown], self.pictures, tuning.SAME_SCENE
+        elif not len(sounds := example[SOUND].during(first, stop)):
+            return []
         else:
-            sounds = features.sound[seconds].astype(np.float32)
-            examples, vectors, least = sounds[sounds.any(axis=2)], self.sounds, _ALIKE_SOUND
+            examples, vectors, least = sounds["embedding"].astype(np.float32), self.sounds, tuning.ALIKE_SOUND
             # A recording's pauses sound like every other's; its most distinct seconds stand for it.
             examples = examples[np.argsort(-np.linalg.norm(examples, axis=1))[:2]]
         hits = []
-        for example in unit(examples[:: len(examples) // 6 + 1]):
-            near = vectors.nearest(example, _candidate_count(k), filters)
+        for vector in unit(examples[:: len(examples) // 6 + 1]):
+            near = vectors.nearest(vector, _candidate_count(k), filters)
             if near.rows:
-                likeness = similarities(near.vectors, example[None])[:, 0]
+                likeness = similarities(near.vectors, vector[None])[:, 0]
                 why = f"It {'looks' if vectors is self.pictures else 'sounds'} like the example."
                 hits += _hits(near, MATCH + (1 - MATCH) * (likeness - least) / (1 - least), why)
         return merged(hits, k)

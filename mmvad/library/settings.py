@@ -1,6 +1,7 @@
 """What a library remembers of how it was indexed, so that later commands need no options."""
 
 import json
+from dataclasses import replace
 from typing import Any
 
 from mmvad.analyzer import Analyzer
@@ -17,9 +18,11 @@ def remembered_analyzer(store: Store, given: dict[str, Any]) -> Analyzer:
     remembered = json.loads(store.setting("options") or "{}")
     if remembered.get("head", "none") != "none":
         remembered["head"] = store.folder / remembered["head"]
-    if policy := store.setting("policy"):
-        remembered["policy"] = Policy.model_validate_json(policy)
     analyzer = Analyzer(**remembered | given)
+    if "policy" not in given and (stored := store.setting("policy")):
+        # Set directly: a library must open even if its policy names a sound that a new policy could not.
+        policy = replace(analyzer.options, policy=Policy.model_validate_json(stored)).load_policy()
+        analyzer.policy = policy.with_labels(analyzer.head.card.added_labels if analyzer.head else ())
     made_with = json.loads(store.setting("encoders") or "{}")
     if any(analyzer.models.identity(role) != identity for role, identity in made_with.items()):
         names = " and ".join(remembered[name] for name in _ENCODERS)

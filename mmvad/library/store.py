@@ -1,5 +1,6 @@
 """The SQLite file that holds everything. Vector indexes are only copies."""
 
+import logging
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -8,24 +9,31 @@ from pathlib import Path
 from typing import Any
 
 from mmvad.errors import LibraryError
+from mmvad.library.migration import to_version_2
 
-FORMAT_VERSION = 1
+log = logging.getLogger(__name__)
+
+FORMAT_VERSION = 2
 FILE_NAME = "library.sqlite"
 
 _APPLICATION_ID = 0x6D766164
 _OF_VIDEO = "video_id INTEGER NOT NULL REFERENCES videos ON DELETE CASCADE"
 _MOMENT = f"id INTEGER PRIMARY KEY AUTOINCREMENT, {_OF_VIDEO}, start_s REAL, end_s REAL, level REAL, vector BLOB"
+_SIGNAL_TABLES = (
+    f"CREATE TABLE scans ({_OF_VIDEO} PRIMARY KEY, header TEXT NOT NULL)",
+    f"CREATE TABLE signals ({_OF_VIDEO}, name TEXT, model TEXT, data BLOB NOT NULL, PRIMARY KEY (video_id, name))",
+)
 _SCHEMA = f"""
+{";".join(_SIGNAL_TABLES)};
 CREATE TABLE settings (name TEXT PRIMARY KEY, value NOT NULL);
 CREATE TABLE videos (
     id INTEGER PRIMARY KEY AUTOINCREMENT, content TEXT UNIQUE NOT NULL, source BLOB NOT NULL, added_at TEXT NOT NULL,
-    verdict TEXT, score REAL, urgency REAL, duration_s REAL, summary TEXT, judged_with TEXT, scanned_with TEXT,
+    verdict TEXT, score REAL, urgency REAL, duration_s REAL, summary TEXT, judged_with TEXT,
     explained INTEGER, decision TEXT, extra_labels TEXT NOT NULL DEFAULT '[]'
 );
 CREATE INDEX videos_by_urgency ON videos (urgency DESC, id);
 CREATE TABLE sources (path BLOB PRIMARY KEY, {_OF_VIDEO}, stamp TEXT);
 CREATE TABLE reports ({_OF_VIDEO} PRIMARY KEY, report TEXT NOT NULL);
-CREATE TABLE features ({_OF_VIDEO} PRIMARY KEY, features BLOB NOT NULL, pulse BLOB);
 CREATE TABLE thumbnails ({_OF_VIDEO}, time_s REAL, jpeg BLOB, PRIMARY KEY (video_id, time_s));
 CREATE TABLE moments ({_MOMENT});
 CREATE TABLE sound_moments ({_MOMENT});
@@ -70,6 +78,8 @@ class Store:
             raise LibraryError(f"{folder / FILE_NAME} is not an mmvad library; name another folder.")
         if self.value("PRAGMA user_version") > FORMAT_VERSION:
             raise LibraryError(f"The library {folder} was made by a newer mmvad; upgrade mmvad to open it.")
+        if self.value("PRAGMA user_version") == 1:
+            self._migrate()
 
     def rows(self, sql: str, *values: Any) -> list[Any]:
         with self._explained():
@@ -86,6 +96,13 @@ class Store:
             db.executemany("INSERT OR REPLACE INTO settings VALUES (?, ?)", settings.items())
 
     @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Several queries see one state, whatever is written meanwhile."""
+        with self._explained(), self._connection() as db:
+            db.execute("BEGIN")
+            yield
+
+    @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
         """One transaction: all of it is stored, or none."""
         with self._explained(), self._connection() as db:
@@ -99,6 +116,15 @@ class Store:
             schema = schema.replace(kind, f"{kind} IF NOT EXISTS")  # Another process may be making it too.
         with self._explained(), self._connection() as db:
             db.executescript(f"BEGIN IMMEDIATE; {header} {schema} COMMIT;")
+
+    def _migrate(self) -> None:
+        log.info("Upgrading the library %s (once only).", self.folder)
+        with self.writing() as db:
+            if self.value("PRAGMA user_version") == 1:  # Another process may have been first.
+                for table in _SIGNAL_TABLES:
+                    db.execute(table)
+                to_version_2(db)
+                db.execute("PRAGMA user_version = 2")
 
     def _connection(self) -> sqlite3.Connection:
         if not hasattr(self._local, "db"):

@@ -1,206 +1,139 @@
-"""One live source: its reader, its last few seconds, and the event in progress."""
+"""One live source: its last half minute goes through the pipeline each second, and what is new is alerted."""
 
 import threading
-import time
-import uuid
 from collections import deque
-from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from mmvad import tuning
 from mmvad.analyzer import Analyzer
-from mmvad.detect.events import Candidate
-from mmvad.errors import MediaError
-from mmvad.judgement import Judgement
-from mmvad.media.decoder import Finished, Opened
-from mmvad.media.process import read_media
-from mmvad.media.streams import is_file, without_secrets
+from mmvad.detect.proposal import Detection
+from mmvad.explain.sentences import shifted
+from mmvad.live.incidents import Incident, Incidents
+from mmvad.live.reader import Reader
+from mmvad.media.frames import BufferedFrames
+from mmvad.media.streams import without_secrets
 from mmvad.media.tracks import Picture, Sound
-from mmvad.report import Alert, Event, Evidence, KeyFrame, retimed
+from mmvad.report import Alert
+from mmvad.signals.scanner import Scan, Scanner
 
 WINDOW_S = 32
 
-_QUIET_S = 5
-_EXPLAIN_AFTER_S = 6
-_LEAD_IN_S = 4
-# Speech is transcribed a few seconds late, so an event that ended this long ago can still be news.
-_STALE_S = 12
-_MOST_WAITING = 8
-_LONGEST_RETRY_S = 5.0
 _BLIND_AFTER_S = 3
 _STATUS_EVERY_S = 30
 
 
-@dataclass
-class Incident:
-    id: str
-    start_s: float
-    end_s: float
-    is_explained: bool = False
+@dataclass(frozen=True)
+class Window:
+    """Some seconds of a stream as a video of their own, which starts at `origin_s` on the stream's clock."""
+
+    origin_s: int
+    scan: Scan
+    sounds: tuple[Sound, ...]
 
 
 @dataclass(frozen=True)
 class Recording:
     """An incident with the seconds around it, to be explained and saved away from the detection loop."""
 
-    alert: Alert
-    judgement: Judgement
-    candidate: Candidate
-    origin_s: int
-    media: list[Picture | Sound] = field(default_factory=list)
+    incident: Incident
+    windows: tuple[Window, Window]
+    """With a short lead-in; and whole, since without the scene's baseline a weak event can be lost."""
+
+
+def new_alert(kind: Any, source: str, start_s: float, end_s: float, message: str, **more: Any) -> Alert:
+    when = datetime.now().astimezone()
+    return Alert(kind=kind, source=source, at=when, start_s=start_s, end_s=end_s, message=message, **more)
 
 
 class Camera:
     def __init__(
-        self, source: str, analyzer: Analyzer, keeps_video: bool, wake: threading.Event, stop: threading.Event
+        self, source: str, analyzer: Analyzer, thumbnails: bool, wake: threading.Event, stop: threading.Event
     ) -> None:
         self.name = without_secrets(source)
         self.is_done = False
         self.recordings: deque[Recording] = deque()
-        self._source = source
         self._analyzer = analyzer
-        self._keeps_video = keeps_video
-        self._wake, self._stop = wake, stop
-        self._scanner = analyzer.scanner(live_seconds=WINDOW_S + 4)
-        self._waiting: deque[Picture | Sound] = deque(maxlen=_MOST_WAITING)
-        self._news: deque[Alert] = deque()
-        self._recent: deque[Picture | Sound] = deque()
-        self._incidents: list[Incident] = []
-        self._began = time.monotonic()
-        self._second = self._last_seen = self._last_looked = -1
+        self._scanner = Scanner(analyzer.extractors(is_live=True, thumbnails=thumbnails))
+        self._incidents = Incidents()
+        self._jpegs: deque[tuple[float, bytes]] = deque()
+        self._sounds: deque[Sound] = deque()
+        self._failed: set[str] = set()
+        self._second = self._last_examined = -1
         self._status_due_s = 0
-        self._reader = threading.Thread(target=self._read, daemon=True)
-        self._reader.start()
+        self._reader = Reader(source, bool(analyzer.scene), wake, stop)
 
     def step(self, stopping: bool = False) -> list[Alert]:
         """Examines what has arrived. Of several waiting pictures only the newest is encoded."""
-        ended = stopping or not self._reader.is_alive()
-        items = [self._waiting.popleft() for _ in range(len(self._waiting))]
-        alerts = [self._news.popleft() for _ in range(len(self._news))]
-        pictures = [item for item in items if isinstance(item, Picture)]
-        for item in items:
-            self._scanner.add(item, look=not isinstance(item, Picture) or item is pictures[-1])
-            self._second = max(self._second, item.second)
-            if self._keeps_video:
-                self._recent.append(item)
-        while self._recent and self._recent[0].second <= self._second - WINDOW_S:
-            self._recent.popleft()
-        if pictures:
+        self.is_done = stopping or self._reader.has_ended
+        items, troubles = (_drained(one) for one in (self._reader.items, self._reader.troubles))
+        alerts = [new_alert(one.kind, self.name, one.start_s, one.end_s, one.message) for one in troubles]
+        self._scanner.add(items)
+        self._second = max([self._second, *(item.second for item in items)])
+        self._sounds += [item for item in items if isinstance(item, Sound)]
+        if pictures := [item for item in items if isinstance(item, Picture)]:
+            self._jpegs += [jpeg for picture in pictures for jpeg in picture.jpegs]
             alerts += self._coverage(pictures[-1].second, passed_over=len(pictures) - 1)
-        interrupted = ended or any(alert.kind == "gap" and alert.start_s == alert.end_s for alert in alerts)
+        interrupted = self.is_done or any(one.start_s == one.end_s for one in troubles)
         if interrupted:
-            self._scanner.finish_listening()
+            self._scanner.finish(self._last_examined + 1)
         if (items or interrupted) and self._second >= 0:
             alerts += self._detect(interrupted)
-        self.is_done = ended
         return alerts
 
-    def _alert(self, kind: Any, start_s: float, end_s: float, message: str, **more: Any) -> Alert:
-        when = datetime.now().astimezone()
-        return Alert(kind=kind, source=self.name, at=when, start_s=start_s, end_s=end_s, message=message, **more)
-
     def _coverage(self, second: int, passed_over: int) -> list[Alert]:
-        alerts, blind_from, self._last_looked = [], self._last_looked + 1, second
+        alerts, blind_from, self._last_examined = [], self._last_examined + 1, second
         if blind_from and second - blind_from >= _BLIND_AFTER_S:
-            alerts.append(
-                self._alert("gap", blind_from, second, "Not examined: no picture was looked at in this time.")
-            )
+            message = "Not examined: no picture was looked at in this time."
+            alerts.append(new_alert("gap", self.name, blind_from, second, message))
         if passed_over and second >= self._status_due_s:
             self._status_due_s = second + _STATUS_EVERY_S
-            alerts.append(self._alert("status", second, second, "Cannot keep up, so fewer frames are being examined."))
+            message = "Cannot keep up, so fewer frames are being examined."
+            alerts.append(new_alert("status", self.name, second, second, message))
         return alerts
 
     def _detect(self, interrupted: bool) -> list[Alert]:
         origin = max(0, self._second + 1 - WINDOW_S)
-        self._scanner.forget(before=origin)
-        judgement = self._analyzer.judge(self.name, self._scanner.window(origin, self._second + 1), causal=True)
-        alerts = []
-        for candidate in sorted(judgement.candidates, key=lambda one: -one.score):
-            start_s, end_s = origin + candidate.start, origin + candidate.stop
-            # An incident may change its label as it goes on; it is still one incident.
-            if same := next(
-                (one for one in self._incidents if start_s <= one.end_s + _QUIET_S and end_s >= one.start_s), None
-            ):
-                same.end_s = max(same.end_s, end_s)
-            elif end_s > self._second - _STALE_S:
-                event = shifted(judgement.event(candidate), origin)
-                self._incidents.append(Incident(uuid.uuid4().hex[:12], start_s, end_s))
-                message = f"{event.label} ({event.score:.2f}): {event.description}."
-                alerts.append(self._alert("alert", start_s, end_s, message, id=self._incidents[-1].id, event=event))
-        for incident in self._incidents:
-            is_due = self._second >= min(incident.start_s + _EXPLAIN_AFTER_S, incident.end_s + 2)
-            if not incident.is_explained and (is_due or interrupted):
-                incident.is_explained = True
-                self._record(incident, origin)
-        self._incidents = [one for one in self._incidents if one.end_s >= origin - _QUIET_S]
+        self._forget(origin)
+        whole = self._window(origin)
+        analysis = next(self._analyzer.run(whole.scan))
+        alerts = self._failures(analysis.detection)
+        for alert_id, event in self._incidents.news(
+            [shifted(one, origin) for one in analysis.report.events], self._second
+        ):
+            message = f"{event.label} ({event.score:.2f}): {event.description}."
+            alerts.append(new_alert("alert", self.name, event.start_s, event.end_s, message, id=alert_id, event=event))
+        for incident in self._incidents.due(self._second, interrupted):
+            short = self._window(max(origin, int(incident.news_s) - tuning.LEAD_IN_S))
+            self.recordings.append(Recording(incident, (short, whole)))
+        self._incidents.forget(origin)
         return alerts
 
-    def _record(self, incident: Incident, window_origin: int) -> None:
-        # With less lead-in the scene's baseline differs, which can lose a weak event; then the whole window serves.
-        for origin in (max(window_origin, int(incident.start_s) - _LEAD_IN_S), window_origin):
-            scan = self._scanner.window(origin, self._second + 1)
-            judgement = self._analyzer.judge(self.name, scan, causal=True)
-            if during := [one for one in judgement.candidates if origin + one.stop > incident.start_s]:
-                alert = self._alert("explanation", incident.start_s, incident.end_s, "", id=incident.id)
-                media = [item for item in self._recent if item.second >= origin - 1]
-                self.recordings.append(
-                    Recording(alert, judgement, max(during, key=lambda one: one.score), origin, media)
-                )
-                return
+    def _failures(self, detection: Detection) -> list[Alert]:
+        """Each stage's failure is told once."""
+        new = {name: reason for name, reason in detection.failures.items() if name not in self._failed}
+        self._failed |= new.keys()
+        return [
+            new_alert(
+                "gap", self.name, self._second, self._second, f"Not fully examined: the stage {name} failed. {why}."
+            )
+            for name, why in new.items()
+        ]
 
-    def _read(self) -> None:
-        """Reads until the source ends or watching stops. A stream that drops is opened again."""
-        retry_s, is_down = 0.5, False
-        while not self._stop.is_set():
-            try:
-                if self._read_once():
-                    break
-                problem = "The stream ended or went silent."
-            except MediaError as error:
-                problem = str(error)
-                if is_file(self._source):
-                    self._tell(self._alert("error", 0, 0, problem))
-                    break
-            is_down, was_down = True, is_down and self._last_seen < 0
-            if not was_down:
-                retry_s, now_s = 0.5, time.monotonic() - self._began
-                self._tell(self._alert("gap", now_s, now_s, f"Not examined from now on. {problem} Reconnecting."))
-            self._last_seen = -1
-            self._stop.wait(retry_s)
-            retry_s = min(retry_s * 2, _LONGEST_RETRY_S)
-        self._wake.set()
+    def _window(self, origin: int) -> Window:
+        jpegs = [(time_s - origin, jpeg) for time_s, jpeg in self._jpegs if time_s >= origin - 1]
+        observations = self._scanner.window(origin, self._second + 1)
+        frames = BufferedFrames([time_s for time_s, _ in jpegs], observations.duration_s, lambda at: jpegs[at][1])
+        return Window(origin, Scan(self.name, observations, frames, is_live=True), tuple(self._sounds))
 
-    def _read_once(self) -> bool:
-        """Whether the source came to its proper end."""
-        has_length, offset = False, 0
-        request = {"live": True, "cells": bool(self._analyzer.scene), "reel": self._keeps_video}
-        with closing(read_media(self._source, **request)) as items:
-            for item in items:
-                if self._stop.is_set():
-                    return True
-                if isinstance(item, Opened):
-                    has_length = is_file(self._source) or bool(item.claimed_s)
-                    offset = 0 if has_length else max(int(time.monotonic() - self._began), self._second + 1)
-                elif isinstance(item, Finished):
-                    for gap in item.gaps if has_length else ():
-                        self._tell(self._alert("gap", gap.start_s, gap.end_s, f"Not examined: {gap.reason}."))
-                else:
-                    self._last_seen = item.second
-                    self._waiting.append(item.shifted(offset))
-                    self._wake.set()
-        return has_length
-
-    def _tell(self, alert: Alert) -> None:
-        self._news.append(alert)
-        self._wake.set()
+    def _forget(self, before_s: int) -> None:
+        self._scanner.forget(before_s)
+        while self._jpegs and self._jpegs[0][0] < before_s - 1:
+            self._jpegs.popleft()
+        while self._sounds and self._sounds[0].second < before_s - 1:
+            self._sounds.popleft()
 
 
-def shifted(event: Event, origin_s: float) -> Event:
-    """The event on the stream's clock."""
-    event.start_s, event.end_s = event.start_s + origin_s, event.end_s + origin_s
-    moments: list[Evidence | KeyFrame] = [*event.evidence, *event.key_frames]
-    for timed in moments:
-        timed.time_s = round(timed.time_s + origin_s, 3)
-    event.explanation = retimed(event.explanation, origin_s)
-    return event
+def _drained(waiting: deque[Any]) -> list[Any]:
+    return [waiting.popleft() for _ in range(len(waiting))]

@@ -1,26 +1,28 @@
 """Save the seconds around a live event into a library."""
 
+from datetime import datetime
 from typing import TYPE_CHECKING
 
-from mmvad.live.camera import Recording
-from mmvad.media.picture import from_jpeg
-from mmvad.media.tracks import SAMPLE_RATE, Picture, Sound
+from mmvad.explain.reporting import Analysis
+from mmvad.live.camera import Window
+from mmvad.media.motion import FRAMES_PER_S
+from mmvad.media.tracks import SAMPLE_RATE
 from mmvad.media.writing import write_mp4
 
 if TYPE_CHECKING:
     from mmvad.library.library import Library
 
 
-def save_clip(recording: Recording, library: "Library") -> str:
-    """The stream's own features are stored with the clip, so that nothing is encoded twice."""
-    origin, alert = recording.origin_s, recording.alert
-    reel = [frame for item in recording.media if isinstance(item, Picture) for frame in item.reel]
-    sounds = [item for item in recording.media if isinstance(item, Sound)]
-    images = ((time_s - origin, from_jpeg(jpeg)) for time_s, jpeg in reel if time_s >= origin)
+def save_clip(window: Window, analysis: Analysis, library: "Library") -> str:
+    """The stream's own observations are stored with the clip, so that nothing is encoded twice."""
+    origin, scan = window.origin_s, window.scan
+    frames = scan.frames.read(0, scan.observations.duration_s, FRAMES_PER_S) if scan.frames else ()
+    images = ((tick / FRAMES_PER_S, frame.image) for tick, frame in enumerate(frames))
     sound = [
         (max(one.second - origin, 0), samples)
-        for one in sounds
-        if one.track == sounds[0].track and len(samples := one.samples[max(origin - one.second, 0) * SAMPLE_RATE :])
+        for one in window.sounds
+        if one.track == window.sounds[0].track
+        and len(samples := one.samples[max(origin - one.second, 0) * SAMPLE_RATE :])
     ]
-    name = f"{alert.source.rstrip('/').rpartition('/')[2][:60]} {alert.at:%Y-%m-%d %H.%M.%S}.mp4".replace(":", "-")
-    return library.keep(name, lambda path: write_mp4(path, images, sound), recording.judgement).source
+    name = f"{scan.source.rstrip('/').rpartition('/')[2][:60]} {datetime.now():%Y-%m-%d %H.%M.%S}.mp4".replace(":", "-")
+    return library.add_recording(name, lambda path: write_mp4(path, images, sound), analysis).source

@@ -9,18 +9,19 @@ import threading
 from collections.abc import Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from datetime import datetime
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 import httpx
 
 from mmvad.analyzer import Analyzer
-from mmvad.errors import MmvadError, UsageError
-from mmvad.live.camera import Camera, Recording, shifted
+from mmvad.errors import MmvadError, ModelError, UsageError
+from mmvad.explain.reporting import Analysis
+from mmvad.explain.sentences import shifted
+from mmvad.live.camera import Camera, Recording, Window, new_alert
 from mmvad.live.clips import save_clip
 from mmvad.media.streams import check_source
-from mmvad.report import Alert
+from mmvad.report import Alert, Event
 
 if TYPE_CHECKING:
     from mmvad.library.library import Library
@@ -47,8 +48,14 @@ def watch(
     if webhook and urlsplit(webhook).scheme not in ("http", "https"):
         raise UsageError("The webhook must be an http or https URL.")
     analyzer = analyzer or (library.analyzer if library is not None else Analyzer())
-    analyzer = analyzer.with_policy(analyzer.policy.with_labels(labels))
-    analyzer.prepare()
+    analyzer = analyzer.with_labels(labels)
+    # Loading must not hold up the first alerts. Only without the image encoder is there nothing to watch with.
+    analyzer.scorer.prepare()
+    for role, load in analyzer.models.loaders().items():
+        try:
+            load()
+        except ModelError as error:
+            log.warning("Watching without the %s model: %s", role, error)
     return _Watch(analyzer, webhook, library).run(names)
 
 
@@ -61,7 +68,7 @@ class _Watch:
         self._wake, self._stop = threading.Event(), threading.Event()
         self._explainer = ThreadPoolExecutor(1, initializer=_yield_to_detection)
         self._poster = ThreadPoolExecutor(1)
-        self._unexplained: set[str | None] = set()
+        self._unexplained: set[str] = set()
         self._post_slots = threading.Semaphore(_MOST_AWAITING_POSTS)
 
     def run(self, sources: list[str]) -> Generator[Alert]:
@@ -95,24 +102,37 @@ class _Watch:
     def _hand_over(self, camera: Camera) -> None:
         while camera.recordings:
             recording = camera.recordings.popleft()
-            self._unexplained.add(recording.alert.id)
+            self._unexplained.add(recording.incident.unexplained[0])
             self._explainer.submit(self._explain, recording).add_done_callback(lambda done: done.result())
 
     def _explain(self, recording: Recording) -> None:
-        judgement, alert = recording.judgement, recording.alert
-        is_behind = len(self._unexplained) > _MOST_AWAITING_CAPTIONS
+        incident, source, clip = recording.incident, recording.windows[0].scan.source, None
+        window, analysis, event = self._analysed(recording)
         try:
-            if judgement.awaits_explaining and not is_behind and not self._stop.is_set():
-                judgement.explain()
             if self._library is not None:
-                alert.clip = save_clip(recording, self._library)
+                clip = save_clip(window, analysis, self._library)
         except MmvadError as error:
-            self._emit(alert.model_copy(update={"kind": "error", "message": str(error)}))
+            self._emit(new_alert("error", source, event.start_s, event.end_s, str(error), id=incident.unexplained[0]))
         finally:
-            self._unexplained.discard(alert.id)
-        alert.event = event = shifted(judgement.event(recording.candidate), recording.origin_s)
-        alert.message, alert.at = event.explanation, datetime.now().astimezone()
-        self._emit(alert)
+            self._unexplained.discard(incident.unexplained[0])
+        start_s, end_s = incident.event.start_s, incident.end_s
+        for alert_id in incident.unexplained:
+            more = {"id": alert_id, "event": event, "clip": clip}
+            self._emit(new_alert("explanation", source, start_s, end_s, event.explanation, **more))
+
+    def _analysed(self, recording: Recording) -> tuple[Window, Analysis, Event]:
+        """The first window that holds the incident as it was alerted. If none does now, the alert's event stands."""
+        alerted = recording.incident.event
+        for window in recording.windows:
+            as_known = alerted.model_copy(update={"end_s": recording.incident.end_s})
+            steps = self._analyzer.run(window.scan, earlier=[shifted(as_known, -window.origin_s)])
+            analysis = next(steps)
+            if any(one.id == alerted.id and one.verdict in (alerted.verdict, "flag") for one in analysis.report.events):
+                if len(self._unexplained) <= _MOST_AWAITING_CAPTIONS and not self._stop.is_set():
+                    analysis = next(steps, analysis)
+                [event] = (one for one in analysis.report.events if one.id == alerted.id)
+                return window, analysis, shifted(event, window.origin_s)
+        return window, analysis, alerted
 
     def _emit(self, alert: Alert) -> None:
         self._alerts.put(alert)

@@ -3,13 +3,13 @@
 import cv2
 import numpy as np
 
+from mmvad import tuning
+
 PIXELS = 360 * 240
 STRIDE = 8
 # Flow is in frame sides per second. `wobble` is how much it varies within the patch, as it does over walking legs.
 # The last four are the moving part's edge strength in four directions.
 FIELDS = ("moving", "flow_x", "flow_y", "wobble", "edge_0", "edge_45", "edge_90", "edge_135")
-
-_CHANGE_LEVEL = 8
 
 
 class CellTracker:
@@ -28,7 +28,9 @@ class CellTracker:
             return None
         size = (grey.shape[1] // STRIDE, grey.shape[0] // STRIDE)
         changed = cv2.morphologyEx(
-            (cv2.absdiff(before, grey) > _CHANGE_LEVEL).view(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8)
+            (cv2.absdiff(before, grey) > tuning.CELL_CHANGE_LEVEL).view(np.uint8),
+            cv2.MORPH_CLOSE,
+            np.ones((3, 3), np.uint8),
         )
         if cv2.countNonZero(changed) < 10:
             return np.zeros((size[1], size[0], len(FIELDS)), np.float16)

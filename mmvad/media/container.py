@@ -4,9 +4,10 @@ import hashlib
 import os
 import stat
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NoReturn
+from types import SimpleNamespace
+from typing import Any, NoReturn
 
 import av
 from av.container import InputContainer
@@ -68,7 +69,8 @@ def check_file(path: str) -> None:
 
 
 @contextmanager
-def open_media(path: str) -> Iterator[InputContainer]:
+def open_media(path: str, from_byte: int = 0) -> Iterator[InputContainer]:
+    """With `from_byte`, the rest of the file is read as a stream."""
     check_file(path)
     try:
         descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
@@ -76,9 +78,10 @@ def open_media(path: str) -> Iterator[InputContainer]:
         raise _unreadable(error) from None
     # Opened by descriptor, so that FFmpeg picks the format from the content and never from the name.
     with os.fdopen(descriptor, "rb") as file:
+        file.seek(from_byte)
         try:
             container = av.open(
-                file,
+                SimpleNamespace(read=file.read) if from_byte else file,
                 "r",
                 container_options={"format_whitelist": _DEMUXERS, "protocol_whitelist": "none"},
                 io_open=_refuse_other_files,
@@ -107,6 +110,14 @@ def ready_to_decode(stream: VideoStream) -> None:
     stream.thread_type = "AUTO"
     # For frames that grow later on.
     stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+
+
+def decoded(packets: Iterable[av.Packet]) -> Iterator[Any]:
+    """The frames that can be decoded; the scan has already reported those that cannot."""
+    with suppress(av.FFmpegError):
+        for packet in packets:
+            with suppress(av.FFmpegError):
+                yield from packet.decode()
 
 
 def has_more_pages(tiff: str) -> bool:

@@ -10,6 +10,7 @@ from av.container import InputContainer
 
 from mmvad.errors import MediaError
 from mmvad.media.container import MAX_PIXELS, has_more_pages, is_cover_art, main_video, open_media
+from mmvad.media.seeking import KeyFrameLog, SeekPoint
 from mmvad.media.streams import in_real_time, is_file, open_stream
 from mmvad.media.tracks import SOUND_CHUNK_S, Picture, PictureTrack, Sound, SoundTrack
 from mmvad.report import Gap
@@ -29,7 +30,6 @@ class Request:
     source: str
     live: bool = False
     cells: bool = False
-    reel: bool = False
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,7 @@ class Finished:
     duration_s: float
     picture_end_s: float
     gaps: list[Gap]
+    seek_points: tuple[SeekPoint, ...] = ()
 
 
 Item = Opened | Picture | Sound | Finished
@@ -79,6 +80,7 @@ class _Pass:
         self._skipped: list[str] = []
         self._gaps: list[Gap] = []
         self._other_end_s = 0.0
+        self._key_frames: KeyFrameLog | None = None
 
         if not container.streams.video and not container.streams.audio:
             raise MediaError("The file has no picture or sound track; check that it is the right file.")
@@ -92,7 +94,8 @@ class _Pass:
                 chunk_s = _LIVE_SOUND_CHUNK_S if request.live else SOUND_CHUNK_S
                 self._tracks[stream.index] = SoundTrack(container, stream, chunk_s)
             elif main and stream.index == main.index:
-                self._tracks[stream.index] = PictureTrack(container, main, request.cells, request.reel)
+                self._tracks[stream.index] = PictureTrack(container, main, request.cells, request.live)
+                self._key_frames = None if request.live else KeyFrameLog(container, self._tracks[stream.index].clock)
             elif not is_cover_art(stream):
                 self._skipped.append(f"video track {stream.index} is an extra one, and only the first is examined")
 
@@ -116,7 +119,8 @@ class _Pass:
             cause = self._skipped[0] if self._skipped else f"it is damaged or cut short{too_large}"
             raise MediaError(f"Nothing in the file could be decoded: {cause}; get a good copy or export it as MP4.")
         self._note_missing_parts()
-        yield Finished(self._end_s(), self._end_s("picture"), self._gaps)
+        seek_points = self._key_frames.seek_points() if self._key_frames else ()
+        yield Finished(self._end_s(), self._end_s("picture"), self._gaps, seek_points)
 
     def _packets(self) -> Iterator[av.Packet]:
         try:
@@ -135,10 +139,15 @@ class _Pass:
 
     def _decode(self, stream: Any, packet: av.Packet | None) -> Iterator[Item]:
         track = self._tracks[stream.index]
+        key_frames = self._key_frames if track.kind == "picture" else None
+        if key_frames and packet is not None:
+            key_frames.note_packet(packet)
         try:
             for frame in stream.decode(packet):
                 frame.time_base = stream.time_base
                 yield from track.add(frame)
+                if key_frames:
+                    key_frames.note_frame(frame)
                 if track.clock.end_s > MAX_DURATION_S and not self._request.live:
                     raise MediaError(_TOO_LONG)
                 if frame.is_corrupt or (packet is not None and packet.is_corrupt):

@@ -1,69 +1,97 @@
-"""The frames that were examined, kept on disk so that explaining needs no second pass and memory stays flat."""
+"""Frames of any span, at a wanted rate and size: by seeking in a file, or from a buffer."""
 
+import math
 import os
-import tempfile
-import threading
-import weakref
-from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Protocol
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
 from mmvad.errors import MediaError
-from mmvad.media.picture import from_jpeg, to_jpeg
+from mmvad.media.container import check_file
+from mmvad.media.picture import PICTURE_PIXELS, Renderer, from_jpeg, shrink
+from mmvad.media.process import in_child
+from mmvad.media.seeking import SAME_TIME_S, SeekPoint, shown_from
+
+FULL_SIZE = math.inf
+
+
+class Frame(NamedTuple):
+    time_s: float
+    image: np.ndarray
 
 
 class Frames(Protocol):
-    def __getitem__(self, number: int, /) -> np.ndarray: ...
+    def read(self, start_s: float, end_s: float, fps: float, pixels: float = PICTURE_PIXELS) -> Iterator[Frame]:
+        """What is on screen at `start_s` and every 1/`fps` after it, upright, and shrunk to about `pixels`.
+
+        A frame repeats where the video is slower than `fps`. There are none past the end of the picture.
+        """
 
 
-@contextmanager
-def _writing() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise MediaError(f"Cannot write a temporary file ({error.strerror}); free some space, or set TMPDIR.") from None
+def frame_at(frames: Frames, time_s: float) -> np.ndarray:
+    if not (found := list(frames.read(time_s, time_s + 1, fps=1))):
+        raise MediaError("A frame could not be read again; analyse the file once more.")
+    return found[0].image
 
 
-class FrameStore:
-    """Images in the order they were added, in a nameless file that goes when the store does."""
+@dataclass(frozen=True)
+class FileFrames:
+    path: str
+    stamp: tuple[int, int]
+    seek_points: tuple[SeekPoint, ...] = ()
 
-    def __init__(self) -> None:
-        with _writing():
-            self._file = tempfile.TemporaryFile()  # noqa: SIM115
-        self._offsets = [0]
-        self._seeking = threading.Lock()
-        # Closing the buffered file would try a failed write again.
-        weakref.finalize(self, self._file.raw.close)
+    @classmethod
+    def of(cls, path: str) -> Self:
+        return cls(os.path.abspath(path), _stamp(path))  # noqa: PTH100
 
-    def add(self, image: np.ndarray) -> int:
-        """Returns the image's number."""
-        with _writing(), self._seeking:
-            self._file.seek(0, os.SEEK_END)
-            self._offsets.append(self._offsets[-1] + self._file.write(to_jpeg(image)))
-            self._file.flush()
-        return len(self._offsets) - 2
+    def read(self, start_s: float, end_s: float, fps: float, pixels: float = PICTURE_PIXELS) -> Iterator[Frame]:
+        # Another video's frames must never be taken for this one's.
+        if _stamp(self.path) != self.stamp:
+            raise MediaError("The file changed while it was being analysed; analyse it again.")
+        return in_child(partial(self._decode, _ticks(start_s, end_s, fps), pixels))
 
-    def __getitem__(self, index: int) -> np.ndarray:
-        with self._seeking:
-            self._file.seek(self._offsets[index])
-            return from_jpeg(self._file.read(self._offsets[index + 1] - self._offsets[index]))
+    def _decode(self, ticks: list[float], pixels: float) -> Iterator[Frame]:
+        if not ticks:
+            return
+        shown = shown_from(self.path, ticks[0], self.seek_points)
+        if not (current := next(shown, None)):
+            return
+        render, following, frame = Renderer(current.pixel_aspect, pixels), next(shown, None), None
+        for tick in ticks:
+            while following and following.start_s <= tick + SAME_TIME_S:
+                current, following, frame = following, next(shown, None), None
+            if not following and tick >= current.end_s:
+                return
+            yield (frame := frame or Frame(current.start_s, render(current.frame)))
 
-    def snapshot(self) -> Frames:
-        return self
+
+@dataclass(frozen=True)
+class BufferedFrames:
+    """JPEGs that were kept: a stream's last seconds, or a library's thumbnails."""
+
+    times_s: Sequence[float]
+    end_s: float
+    jpeg_of: Callable[[int], bytes]
+
+    def read(self, start_s: float, end_s: float, fps: float, pixels: float = PICTURE_PIXELS) -> Iterator[Frame]:
+        for tick in _ticks(start_s, min(end_s, self.end_s), fps) if self.times_s else ():
+            index = max(bisect_right(self.times_s, tick + SAME_TIME_S) - 1, 0)
+            image = from_jpeg(self.jpeg_of(index))
+            scale = min(math.sqrt(pixels / math.prod(image.shape[:2])), 1)
+            yield Frame(self.times_s[index], shrink(image, round(max(image.shape) * scale)))
 
 
-class RecentFrames:
-    """The last few images of a stream, numbered as a `FrameStore` numbers them."""
+def _ticks(start_s: float, end_s: float, fps: float) -> list[float]:
+    start_s = max(start_s, 0)
+    return [start_s + step / fps for step in range(math.ceil((end_s - start_s) * fps - 1e-6))]
 
-    def __init__(self, count: int) -> None:
-        self._images: deque[tuple[int, np.ndarray]] = deque(maxlen=count)
 
-    def add(self, image: np.ndarray) -> int:
-        self._images.append((self._images[-1][0] + 1 if self._images else 0, image))
-        return self._images[-1][0]
-
-    def snapshot(self) -> Frames:
-        return dict(self._images)
+def _stamp(path: str) -> tuple[int, int]:
+    check_file(path)
+    status = Path(path).stat()
+    return status.st_size, status.st_mtime_ns

@@ -1,10 +1,12 @@
 """Optical flow between small grey frames: how hard things move, and where."""
 
+from collections import deque
 from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
+from mmvad import tuning
 from mmvad.media.picture import Box, gain_for
 
 FRAMES_PER_S = 8
@@ -13,10 +15,6 @@ PIXELS = 160 * 120
 # relative to speed, `reversal` the share of movement that turns back, and `disorder` how little it agrees in
 # direction: those three do not depend on how large people are in the frame.
 MEASURES = ("speed", "jolt", "erratic", "reversal", "disorder", "moving_share", "camera_speed", "flash", "cut")
-
-_CROP_SHARE = 0.75
-_STILL_LEVEL = 6
-_MOVING_SPEED = 0.04
 
 
 @dataclass(frozen=True)
@@ -42,6 +40,7 @@ class MotionTracker:
         self._grey: np.ndarray | None = None
         self._flow: np.ndarray | None = None
         self._time_s = 0.0
+        self._changes: deque[float] = deque(maxlen=FRAMES_PER_S // 2)
 
     def step(self, grey: np.ndarray, time_s: float) -> Step | None:
         """Movement since the previous frame; None for the first."""
@@ -55,21 +54,25 @@ class MotionTracker:
         if (gain := gain_for(grey)) > 1:
             before, grey = (cv2.convertScaleAbs(one, alpha=gain) for one in (before, grey))
         change = cv2.absdiff(before, grey)
-        if change.max() < _STILL_LEVEL:
+        is_spike = change.mean() > tuning.CUT_SPIKE * max(self._changes, default=np.inf)
+        self._changes.append(float(change.mean()))
+        if change.max() < tuning.STILL_LEVEL:
             return Step()
         shift = self._flow_finder.calc(before, grey, None)
         flash = abs(float(grey.mean()) - float(before.mean())) / 255
-        if change.mean() > 15 and _is_cut(before, grey, shift):
+        if change.mean() > tuning.CUT_LEVEL and (
+            _is_unlike(before, _warped(grey, shift)) or (is_spike and _is_unlike(before, grey))
+        ):
             return Step(cut=True, flash=flash)
 
         flow = shift[::2, ::2] / (elapsed_s * PIXELS**0.5)
         camera = _camera_flow(flow)
         self._flow = flow = flow - camera
         # Flow is a guess where nothing changed, as on a blank wall beside a walker.
-        changed = cv2.dilate(change, np.ones((5, 5), np.uint8))[::2, ::2] >= _STILL_LEVEL
+        changed = cv2.dilate(change, np.ones((5, 5), np.uint8))[::2, ::2] >= tuning.STILL_LEVEL
         speed = _length(flow) * changed
         jolt = speed if earlier_flow is None else _length(flow - earlier_flow) * changed
-        moving = speed > _MOVING_SPEED
+        moving = speed > tuning.MOVING_SPEED
         disorder = 1 - float(np.linalg.norm(flow[moving].mean(axis=0)) / speed[moving].mean()) if moving.any() else 0.0
         visible_change = cv2.blur(change, (5, 5))[::2, ::2].clip(max=30)
         step = Step(
@@ -86,7 +89,9 @@ class MotionTracker:
         return replace(
             step,
             jolt=_top_percent(jolt),
-            erratic=float(np.average(jolt / (speed + _length(earlier_flow) + _MOVING_SPEED / 2), weights=weights)),
+            erratic=float(
+                np.average(jolt / (speed + _length(earlier_flow) + tuning.MOVING_SPEED / 2), weights=weights)
+            ),
             reversal=float(np.average(np.einsum("yxc,yxc->yx", flow, earlier_flow) < 0, weights=weights)),
         )
 
@@ -113,12 +118,12 @@ def summarise(steps: list[Step]) -> np.ndarray:
 
 def busiest_region(steps: list[Step], within: Box) -> Box | None:
     """A square around the strongest movement, or None when nothing moves. The steps cover `within`."""
-    maps = [step.energy for step in steps if step.energy is not None and step.speed > _MOVING_SPEED / 4]
+    maps = [step.energy for step in steps if step.energy is not None and step.speed > tuning.MOVING_SPEED / 4]
     if not maps:
         return None
     energy = np.sum([one for one in maps if one.shape == maps[-1].shape], axis=0)
     height, width = energy.shape
-    side = _CROP_SHARE * min(height, width)
+    side = tuning.CROP_SHARE * min(height, width)
     row, column = np.unravel_index(cv2.GaussianBlur(energy, (0, 0), side / 6).argmax(), energy.shape)
     size, centre = np.array([[side, side], [column + 0.5, row + 0.5]]) / [width, height]
     corner = np.clip(centre - size / 2, 0, 1 - size)
@@ -141,13 +146,15 @@ def _camera_flow(flow: np.ndarray) -> np.ndarray:
     return places @ affine
 
 
-def _is_cut(before: np.ndarray, after: np.ndarray, shift: np.ndarray) -> bool:
-    """Whether even the flow cannot make the two frames alike."""
-    rows, columns = np.indices(after.shape, np.float32)
-    warped = cv2.remap(
-        after, columns + shift[..., 0], rows + shift[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+def _warped(image: np.ndarray, shift: np.ndarray) -> np.ndarray:
+    rows, columns = np.indices(image.shape, np.float32)
+    return cv2.remap(
+        image, columns + shift[..., 0], rows + shift[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
     )
-    return bool(cv2.matchTemplate(warped, before, cv2.TM_CCOEFF_NORMED)[0, 0] < 0.55)
+
+
+def _is_unlike(before: np.ndarray, after: np.ndarray) -> bool:
+    return bool(cv2.matchTemplate(after, before, cv2.TM_CCOEFF_NORMED)[0, 0] < tuning.CUT_CORRELATION)
 
 
 def _length(vectors: np.ndarray) -> np.ndarray:

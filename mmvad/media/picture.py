@@ -7,18 +7,20 @@ import numpy as np
 from av import VideoFrame
 from av.video.reformatter import ColorPrimaries, ColorTrc, VideoReformatter
 
+from mmvad import tuning
+
 # Left, top, right and bottom, as shares of the upright frame.
 Box = tuple[float, float, float, float]
 WHOLE: Box = (0.0, 0.0, 1.0, 1.0)
 
-_BAR_LEVEL = 24
-_DIM_LEVEL = 170
+# The size at which frames are examined, shown and saved.
+PICTURE_PIXELS = 854 * 480
 
 
 class Renderer:
     """Renders one stream's frames as a player shows them, at about a given number of pixels."""
 
-    def __init__(self, pixel_aspect: float, pixels: int, *, grey: bool = False) -> None:
+    def __init__(self, pixel_aspect: float, pixels: float, *, grey: bool = False) -> None:
         self._pixel_aspect = pixel_aspect
         self._pixels = pixels
         self._grey = grey
@@ -65,19 +67,20 @@ def content_box(grey: np.ndarray) -> Box:
 def _border_share(grey: np.ndarray) -> float:
     """The width of the left and right borders. They come in equal pairs; one dark side is scenery."""
     width = grey.shape[1]
-    lit = grey.max(axis=0) > _BAR_LEVEL
+    lit = grey.max(axis=0) > tuning.BAR_LEVEL
     bar = min(int(lit.argmax()), int(lit[::-1].argmax()))
-    if not 0.02 < bar / width < 0.4:
+    if not tuning.NARROWEST_BAR < bar / width < tuning.WIDEST_BAR:
         values = grey.astype(np.int16)
         seams = np.percentile(np.abs(values[:, 2:] - values[:, :-2]), 40, axis=0)
-        paired = np.minimum(seams, seams[::-1])[: int(0.4 * width)]
+        paired = np.minimum(seams, seams[::-1])[: int(tuning.WIDEST_BAR * width)]
         bar = int(paired.argmax()) + 2
         detail = np.abs(np.diff(values, 2, axis=0)).mean(axis=0)
         is_blurred = (
-            bar > 0.08 * width
-            and max(detail[: bar - 2].mean(), detail[2 - bar :].mean()) < 0.3 * detail[bar:-bar].mean()
+            bar > tuning.NARROWEST_BLURRED_SIDE * width
+            and max(detail[: bar - 2].mean(), detail[2 - bar :].mean())
+            < tuning.BLURRED_DETAIL_SHARE * detail[bar:-bar].mean()
         )
-        if paired.max() < 5 or not is_blurred:
+        if paired.max() < tuning.SEAM_LEVEL or not is_blurred:
             return 0.0
     return bar / width
 
@@ -85,7 +88,9 @@ def _border_share(grey: np.ndarray) -> float:
 def gain_for(image: np.ndarray) -> float:
     """What to multiply a dim image by so that its highlights are bright; 1 for any other."""
     step = max(2, len(image) // 48)
-    return float(np.clip(_DIM_LEVEL / max(np.percentile(image[::step, ::step], 99.5), 1), 1, 4))
+    return float(
+        np.clip(tuning.HIGHLIGHT_LEVEL / max(np.percentile(image[::step, ::step], 99.5), 1), 1, tuning.MOST_GAIN)
+    )
 
 
 def brightened(image: np.ndarray) -> np.ndarray:

@@ -12,15 +12,18 @@ import threading
 from collections.abc import Callable, Generator, Iterable
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 import av
 import cv2
 
 from mmvad.errors import MediaError, MmvadError
 from mmvad.media.container import check_file
-from mmvad.media.decoder import Finished, Item, Request, decode
+from mmvad.media.decoder import Item, Request, decode
 from mmvad.media.streams import is_file
+from mmvad.media.writing import transcode
+
+Result = TypeVar("Result")
 
 STALL_LIMIT_S = 120.0
 
@@ -38,7 +41,7 @@ class _Child:
             stderr=subprocess.DEVNULL,
             env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
         )
-        self._items: queue.Queue[Item | MediaError] = queue.Queue(_READ_AHEAD)
+        self._items: queue.Queue[Any] = queue.Queue(_READ_AHEAD)
         self._reader = threading.Thread(target=self._read, args=(self.process.stdout,), daemon=True)
         self._reader.start()
 
@@ -49,12 +52,13 @@ class _Child:
         except (EOFError, pickle.UnpicklingError):
             self._items.put(MediaError("The decoder crashed on this file; export it again as MP4."))
 
-    def start(self, job: Callable[[], Iterable[Item]]) -> None:
+    def start(self, job: Callable[[], object]) -> None:
         assert self.process.stdin
         pickle.dump(job, self.process.stdin)
         self.process.stdin.flush()
 
-    def next(self, limit_s: float) -> Item:
+    def next(self, limit_s: float) -> Any:
+        """None once the job is done."""
         try:
             item = self._items.get(timeout=limit_s)
         except queue.Empty:
@@ -80,33 +84,26 @@ def read_media(source: str, **request: bool) -> Generator[Item]:
     if is_file(source) or not request.get("live"):
         check_file(source)
         source = os.path.abspath(source)  # noqa: PTH100
-    yield from _in_child(partial(decode, Request(source, **request)), STALL_LIMIT_S)
+    yield from in_child(partial(decode, Request(source, **request)))
 
 
 def write_copy(source: str, out: Path, start_s: float = 0, end_s: float = math.inf, blur: bool = False) -> None:
     """`transcode`, run in a child process."""
-    job = partial(_transcode, os.path.abspath(source), out.absolute(), start_s, end_s, blur)  # noqa: PTH100
-    list(_in_child(job, _COPY_LIMIT_S))
+    job = partial(transcode, os.path.abspath(source), out.absolute(), start_s, end_s, blur)  # noqa: PTH100
+    list(in_child(job, _COPY_LIMIT_S))
 
 
-def _transcode(*arguments: Any) -> list[Item]:
-    from mmvad.media.writing import transcode
-
-    transcode(*arguments)
-    return [Finished(0, 0, [])]
-
-
-def _in_child(job: Callable[[], Iterable[Item]], limit_s: float) -> Generator[Item]:
+def in_child(job: Callable[[], Iterable[Result] | None], limit_s: float | None = None) -> Generator[Result]:
+    """What the job yields. `limit_s` is the longest wait for each result."""
     child = _take_idle() or _Child()
     try:
         child.start(job)
-        while not isinstance(item := child.next(limit_s), Finished):
-            yield item
+        while (result := child.next(limit_s or STALL_LIMIT_S)) is not None:
+            yield result
     except BaseException:
         child.stop()
         raise
     _idle.put(child)
-    yield item
 
 
 def _take_idle() -> _Child | None:
@@ -131,13 +128,14 @@ def serve() -> None:
     av.logging.set_level(av.logging.ERROR)
     av.logging.set_skip_repeated(False)
 
-    def send(item: Item | MediaError) -> None:
+    def send(item: object) -> None:
         pickle.dump(item, sys.stdout.buffer, pickle.HIGHEST_PROTOCOL)
         sys.stdout.buffer.flush()
 
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         try:
-            for item in pickle.load(sys.stdin.buffer)():
+            for item in pickle.load(sys.stdin.buffer)() or ():
                 send(item)
+            send(None)
         except MmvadError as error:
             send(MediaError(str(error)))

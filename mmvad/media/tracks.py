@@ -10,18 +10,18 @@ from av.audio.stream import AudioStream
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
+from mmvad import tuning
 from mmvad.media import cells, motion
 from mmvad.media.container import ready_to_decode
-from mmvad.media.picture import WHOLE, Box, Renderer, area, content_box, crop, resize, to_jpeg
+from mmvad.media.picture import PICTURE_PIXELS, WHOLE, Box, Renderer, area, content_box, crop, resize, to_jpeg
 
 SAMPLE_RATE = 16_000
 SOUND_CHUNK_S = 5
 # A last second shorter than this counts as part of the one before.
 SLIVER_S = 0.2
 
-_PICTURE_PIXELS = 854 * 480
 _THUMBNAIL_SIDE = 64
-_SAME_BARS = 0.03
+_BUFFER_QUALITY = 80
 
 
 @dataclass(frozen=True)
@@ -35,15 +35,15 @@ class Picture:
     content: Box
     region: Box | None
     motion: np.ndarray
-    pulse: np.ndarray
+    signature: np.ndarray
     """The brightness of a 4 by 4 grid at each tick. It survives re-encoding, and no two recordings share it."""
     cells: list[np.ndarray]
-    reel: list[tuple[float, bytes]]
-    """Every tick as a JPEG, from which a stream's events are saved."""
+    jpegs: list[tuple[float, bytes]]
+    """Of a stream, which cannot be read again: every tick, at full size."""
 
     def shifted(self, seconds: int) -> "Picture":
-        reel = [(time_s + seconds, jpeg) for time_s, jpeg in self.reel]
-        return replace(self, second=self.second + seconds, time_s=self.time_s + seconds, reel=reel)
+        jpegs = [(time_s + seconds, jpeg) for time_s, jpeg in self.jpegs]
+        return replace(self, second=self.second + seconds, time_s=self.time_s + seconds, jpegs=jpegs)
 
 
 @dataclass(frozen=True)
@@ -61,13 +61,17 @@ class Sound:
 class Clock:
     """A track's times from the start of the file. They never run backwards, and stand in for missing timestamps."""
 
-    def __init__(self, container: InputContainer, stream: VideoStream | AudioStream) -> None:
+    def __init__(
+        self, container: InputContainer, stream: VideoStream | AudioStream, first_s: float | None = None
+    ) -> None:
+        """`first_s` is the time of the first frame, for a track that is joined part of the way through."""
         rate = float(stream.guessed_rate or 0) if isinstance(stream, VideoStream) else 0
         self._frame_s = 1 / rate if 0 < rate < 1000 else 1 / 25
-        self._offset_s = -(container.start_time or 0) / av.time_base
-        self._stamp_s = -np.inf
-        self._time_s = 0.0
-        self.end_s = 0.0
+        self._origin_s = (container.start_time or 0) / av.time_base
+        self._offset_s = -self._origin_s
+        self._stamp_s = -np.inf if first_s is None else np.inf
+        self.time_s = self.end_s = first_s or 0.0
+        self.follows_timestamps = True
 
     def place(self, frame: VideoFrame | AudioFrame) -> float:
         if isinstance(frame, AudioFrame):
@@ -77,14 +81,15 @@ class Clock:
             length_s = length_s if length_s > 1e-3 else self._frame_s
         stamp_s = frame.time if frame.time_base else None
         if stamp_s is None or abs(stamp_s - self._stamp_s) < 1e-4:
-            self._time_s = self.end_s
+            self.time_s = self.end_s
         else:
             if stamp_s < self._stamp_s - 1:  # Joined recordings restart their timestamps.
                 self._offset_s = self.end_s - stamp_s
-            self._time_s = max(stamp_s + self._offset_s, self._time_s)
+            self.time_s = max(stamp_s + self._offset_s, self.time_s)
         self._stamp_s = self._stamp_s if stamp_s is None else stamp_s
-        self.end_s = self._time_s + length_s
-        return self._time_s
+        self.follows_timestamps &= stamp_s is not None and abs(stamp_s - self._origin_s - self.time_s) < 1
+        self.end_s = self.time_s + length_s
+        return self.time_s
 
 
 @dataclass(frozen=True)
@@ -99,7 +104,7 @@ def _continues(samples: list[_Sample]) -> bool:
     return all(sample.step and not sample.step.cut for sample in samples)
 
 
-def _pulse(samples: list[_Sample], content: Box) -> np.ndarray:
+def _signature(samples: list[_Sample], content: Box) -> np.ndarray:
     grids = np.array([resize(crop(sample.grey, content).astype(np.float32), 4, 4).ravel() for sample in samples])
     ticks = (np.arange(motion.FRAMES_PER_S) + 0.99) / motion.FRAMES_PER_S
     return grids[(np.searchsorted([sample.time_s % 1 for sample in samples], ticks) - 1).clip(min=0)].astype(np.float16)
@@ -108,14 +113,15 @@ def _pulse(samples: list[_Sample], content: Box) -> np.ndarray:
 class PictureTrack:
     kind = "picture"
 
-    def __init__(self, container: InputContainer, stream: VideoStream, with_cells: bool, with_reel: bool) -> None:
+    def __init__(self, container: InputContainer, stream: VideoStream, with_cells: bool, is_live: bool) -> None:
         ready_to_decode(stream)
         pixel_aspect = float(stream.sample_aspect_ratio or 1)
         self.clock = Clock(container, stream)
-        self._with_reel = with_reel
+        self._is_live = is_live
+        self._render_full = Renderer(pixel_aspect, np.inf)
         self._render_detail = Renderer(pixel_aspect, cells.PIXELS, grey=True)
         self._cell_tracker = cells.CellTracker() if with_cells else None
-        self._render = Renderer(pixel_aspect, _PICTURE_PIXELS)
+        self._render = Renderer(pixel_aspect, PICTURE_PIXELS)
         self._render_grey = Renderer(pixel_aspect, motion.PIXELS, grey=True)
         self._tracker = motion.MotionTracker()
         self._tracked = WHOLE
@@ -154,15 +160,17 @@ class PictureTrack:
             content=content,
             region=motion.busiest_region([sample.step for sample in shot if sample.step], self._tracked),
             motion=motion.summarise([sample.step for sample in samples if sample.step]),
-            pulse=_pulse(samples, content),
+            signature=_signature(samples, content),
             cells=self._cells(samples),
-            reel=[(one.time_s, to_jpeg(self._render(one.frame), 75)) for one in samples if self._with_reel],
+            jpegs=[
+                (one.time_s, to_jpeg(self._render_full(one.frame), _BUFFER_QUALITY)) for one in samples if self._is_live
+            ],
         )
 
     def _with_steps(self, samples: list[_Sample]) -> list[_Sample]:
         """Movement is measured inside any bars, so that they do not make it look smaller."""
         box = max((content_box(sample.grey) for sample in (samples[0], samples[-1])), key=area)
-        if np.abs(np.subtract(box, self._tracked)).max() > _SAME_BARS:
+        if np.abs(np.subtract(box, self._tracked)).max() > tuning.SAME_BARS:
             self._tracked, self._tracker = box, motion.MotionTracker()
             if self._last:
                 self._step(self._last)

@@ -13,13 +13,13 @@ import numpy as np
 
 from mmvad.errors import MediaError
 from mmvad.files import replacing
-from mmvad.media.container import main_video, open_media, ready_to_decode
-from mmvad.media.picture import Renderer, resize
-from mmvad.media.tracks import SAMPLE_RATE, Clock, SoundTrack
+from mmvad.media.container import decoded, open_media
+from mmvad.media.picture import PICTURE_PIXELS, Renderer, resize
+from mmvad.media.seeking import shown_from
+from mmvad.media.tracks import SAMPLE_RATE, SoundTrack
 
 Timed = tuple[float, np.ndarray]
 
-_PREVIEW_PIXELS = 854 * 480
 _MOST_FPS = 30
 
 
@@ -63,39 +63,22 @@ def _blurred(image: np.ndarray) -> np.ndarray:
     return cv2.GaussianBlur(image, (0, 0), max(image.shape) / 50)
 
 
-def _frames(container: av.container.InputContainer, stream: av.stream.Stream) -> Iterator[av.frame.Frame]:
-    """What can be decoded; the report already says what cannot."""
-    try:
-        for packet in container.demux(stream):
-            try:
-                yield from packet.decode()  # type: ignore[misc]
-            except av.FFmpegError:
-                continue
-    except av.FFmpegError:
-        return
-
-
 def _images(source: str, start_s: float, end_s: float, change: Callable[[np.ndarray], np.ndarray]) -> Iterator[Timed]:
-    with open_media(source) as container:
-        if not (stream := main_video(container)):
-            return
-        ready_to_decode(stream)
-        render = Renderer(float(stream.sample_aspect_ratio or 1), _PREVIEW_PIXELS)
-        clock, last_s, held = Clock(container, stream), -1.0, None
-        for frame in _frames(container, stream):
-            assert isinstance(frame, av.VideoFrame)
-            time_s = clock.place(frame) - start_s
-            if time_s >= end_s - start_s:
-                break
-            if time_s <= 0:
-                held = frame
-            elif time_s - last_s >= 0.95 / _MOST_FPS:
-                if last_s < 0:  # The copy starts at zero, with whatever was on screen then.
-                    yield 0, change(render(held or frame))
-                last_s = max(time_s, 0.002)
-                yield last_s, change(render(frame))
-        if last_s < 0 and held:
-            yield 0, change(render(held))
+    render, last_s, held = None, -1.0, None
+    for shown in shown_from(source, start_s):
+        render = render or Renderer(shown.pixel_aspect, PICTURE_PIXELS)
+        time_s = shown.start_s - start_s
+        if time_s >= end_s - start_s:
+            break
+        if time_s <= 0:
+            held = shown.frame
+        elif time_s - last_s >= 0.95 / _MOST_FPS:
+            if last_s < 0:  # The copy starts at zero, with whatever was on screen then.
+                yield 0, change(render(held or shown.frame))
+            last_s = max(time_s, 0.002)
+            yield last_s, change(render(shown.frame))
+    if last_s < 0 and held and render:
+        yield 0, change(render(held))
 
 
 def _sound(source: str, start_s: float, end_s: float) -> Iterator[Timed]:
@@ -105,8 +88,7 @@ def _sound(source: str, start_s: float, end_s: float) -> Iterator[Timed]:
         track = SoundTrack(container, stream)
 
         def chunks() -> Iterator[Timed]:
-            for frame in _frames(container, stream):
-                assert isinstance(frame, av.AudioFrame)
+            for frame in decoded(container.demux(stream)):
                 yield from ((one.second, one.samples) for one in track.add(frame))
             yield from ((one.second, one.samples) for one in track.flush())
 

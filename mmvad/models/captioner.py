@@ -12,8 +12,6 @@ from mmvad.models.pretrained import generating, load_generator
 class LocalCaptioner:
     def __init__(self, name: str, device: str) -> None:
         checkpoint = fetch(name)
-        self.name = str(checkpoint)
-        self.is_quick = device != "cpu"
         with loading(checkpoint, "captioner"):
             self._model = load_generator(AutoModelForImageTextToText, checkpoint, device)
             self._processor = AutoProcessor.from_pretrained(checkpoint.folder)

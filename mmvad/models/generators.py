@@ -1,4 +1,4 @@
-"""What the explaining stage needs of a captioner and an LLM, local or behind a server."""
+"""What the verifiers need of a captioner and an LLM, local or behind a server."""
 
 from typing import Protocol
 
@@ -8,16 +8,10 @@ from mmvad.errors import ReplyError
 
 
 class Captioner(Protocol):
-    name: str
-    is_quick: bool
-    """Whether it can afford several frames of each event."""
-
     def describe(self, image: np.ndarray, instruction: str, max_tokens: int) -> str: ...
 
 
 class Language(Protocol):
-    name: str
-
     def write(self, prompt: str, max_tokens: int) -> str: ...
 
     def yes_probability(self, prompt: str) -> float:

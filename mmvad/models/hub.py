@@ -23,6 +23,16 @@ Model = TypeVar("Model")
 
 _SETTINGS = ("*.json", "*.txt", "*.model", "*.jinja")
 
+# The shipped heads, the thresholds and users' libraries all depend on these very weights.
+REVISIONS = {
+    "google/siglip2-base-patch16-224": "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+    "openai/whisper-tiny": "169d4a4341b33bc18d8881c4b69c2e104e1cc0af",
+    "openai/whisper-base": "e37978b90ca9030d5170a5c07aadb050351a65bb",
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+    "HuggingFaceTB/SmolVLM2-256M-Video-Instruct": "9cda5c165b28c68a52e9bb542d2b89f0f6963709",
+    "google/flan-t5-base": "7bcac572ce56db69c1ea7c8af255c5d7c9672fc2",
+}
+
 
 @dataclass(frozen=True)
 class Checkpoint:
@@ -49,14 +59,21 @@ class Checkpoint:
         return f"{self.name}@{self.fingerprint}"
 
 
+def versioned(name: str) -> str:
+    """Names a model without fetching it."""
+    return f"{name}@{REVISIONS[name][:12]}" if name in REVISIONS else name
+
+
 def fetch(name: str) -> Checkpoint:
     """Once a model is complete on disk, this makes no connection."""
     if (folder := Path(name).expanduser()).is_dir():
         return Checkpoint(name, folder)
     receipt = cache_folder() / f"download-{digest(name)}.txt"
     files = [Path(line) for line in receipt.read_text("utf-8").splitlines()] if receipt.exists() else []
-    if not files or not all(file.exists() for file in files):
-        files = _download(name)
+    revision = REVISIONS.get(name)
+    # The hub's cache names each folder for its revision.
+    if not files or not all(file.exists() and revision in (None, file.parent.name) for file in files):
+        files = _download(name, revision)
         with writing_cache():
             unfinished = receipt.with_suffix(f".{os.getpid()}")
             unfinished.write_text("\n".join(map(str, files)), "utf-8")
@@ -64,24 +81,25 @@ def fetch(name: str) -> Checkpoint:
     return Checkpoint(name, files[0].parent)
 
 
-def _download(name: str) -> list[Path]:
+def _download(name: str, revision: str | None) -> list[Path]:
     import huggingface_hub as hub
     from huggingface_hub.constants import HF_HUB_CACHE, HF_HUB_OFFLINE
     from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 
     try:
         if HF_HUB_OFFLINE:
-            return sorted(Path(hub.snapshot_download(name, local_files_only=True)).glob("*.*"))
+            return sorted(Path(hub.snapshot_download(name, revision=revision, local_files_only=True)).glob("*.*"))
         # Unlike `list_repo_files`, this fails at once where there is no network.
-        listed = [
-            file.rfilename for file in hub.model_info(name, timeout=30).siblings or () if "/" not in file.rfilename
-        ]
+        info = hub.model_info(name, revision=revision, timeout=30)
+        listed = [file.rfilename for file in info.siblings or () if "/" not in file.rfilename]
         weights = "*.safetensors" if any(file.endswith(".safetensors") for file in listed) else "*.bin"
         wanted = [file for file in listed if any(fnmatch(file, pattern) for pattern in (*_SETTINGS, weights))]
-        if missing := [file for file in wanted if not isinstance(hub.try_to_load_from_cache(name, file), str)]:
-            size = sum(hub.get_hf_file_metadata(hub.hf_hub_url(name, file)).size or 0 for file in missing)
+        cached = {file: hub.try_to_load_from_cache(name, file, revision=revision) for file in wanted}
+        urls = [hub.hf_hub_url(name, file, revision=revision) for file in wanted if not isinstance(cached[file], str)]
+        if urls:
+            size = sum(hub.get_hf_file_metadata(url).size or 0 for url in urls)
             log.info("Downloading %s (%d MB) from huggingface.co to %s.", name, size / 1e6, HF_HUB_CACHE)
-        return [Path(hub.hf_hub_download(name, file)) for file in wanted or ["config.json"]]
+        return [Path(hub.hf_hub_download(name, file, revision=revision)) for file in wanted or ["config.json"]]
     except Exception as error:
         refused = isinstance(error, HfHubHTTPError) and error.response.status_code in (401, 403, 404)
         if refused or isinstance(error, HFValidationError):

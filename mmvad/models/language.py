@@ -13,7 +13,6 @@ from mmvad.models.pretrained import generating, load_generator
 class LocalLanguage:
     def __init__(self, name: str, device: str) -> None:
         checkpoint = fetch(name)
-        self.name = str(checkpoint)
         with loading(checkpoint, "LLM"):
             self._is_seq2seq = AutoConfig.from_pretrained(checkpoint.folder).is_encoder_decoder
             auto_class = AutoModelForSeq2SeqLM if self._is_seq2seq else AutoModelForCausalLM

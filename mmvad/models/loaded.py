@@ -1,6 +1,7 @@
 """The models that one set of options names, each loaded when it is first needed."""
 
 import threading
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from mmvad.models.device import pick_device
@@ -17,59 +18,65 @@ if TYPE_CHECKING:
 
 class Models:
     def __init__(self, options: Options) -> None:
-        self._options = options
+        self.options = options
         self.generating = threading.Lock()
         """Held while the captioner or the LLM runs: their tokenizers and memory serve one caller at a time."""
 
     @property
     def device(self) -> str:
-        return pick_device(self._options.device)
+        return pick_device(self.options.device)
 
     def identity(self, role: str) -> str:
-        """Of "vision" or "sound". Features can be mixed and compared only where both are the same."""
+        """Of "vision" or "sound". Embeddings can be mixed and compared only where both are the same."""
         return self.vision.checkpoint.fingerprint if role == "vision" else self.sound.identity
 
-    def load_all(self) -> None:
-        _ = self.vision, self.sound, self.sentences.embed(["hello"])
-        if self._options.speech:
-            _ = self.speech.model
-        if self._options.explain:
-            _ = self.captioner, self.language
+    def loaders(self) -> dict[str, Callable[[], object]]:
+        """By role, a call that fetches, converts and loads each model that the options ask for."""
+        loaders: dict[str, Callable[[], object]] = {
+            "vision": lambda: self.vision,
+            "sound": lambda: self.sound,
+            "sentences": lambda: self.sentences.embed(["hello"]),
+        }
+        if self.options.speech:
+            loaders["speech"] = lambda: self.speech.model
+        if self.options.explain:
+            loaders |= {"captioner": lambda: self.captioner, "llm": lambda: self.language}
+        return loaders
 
     @loaded_once
     def vision(self) -> VisionEncoder:
-        return VisionEncoder(self._options.vision_model, self.device, int8=self._options.int8)
+        return VisionEncoder(self.options.vision_model, self.device, int8=self.options.int8)
 
     @loaded_once
     def sound(self) -> SoundEncoder:
-        return load_sound_encoder(self._options.sound_model, self.device)
+        return load_sound_encoder(self.options.sound_model, self.device)
 
     @loaded_once
     def speech(self) -> "SpeechRecogniser":
         from mmvad.models.speech import SpeechRecogniser
 
-        return SpeechRecogniser(self._options.speech_model)
+        return SpeechRecogniser(self.options.speech_model)
 
     @loaded_once
     def sentences(self) -> SentenceEncoder:
-        return SentenceEncoder(self._options.sentence_model)
+        return SentenceEncoder(self.options.sentence_model)
 
     @loaded_once
     def captioner(self) -> "Captioner":
-        if url := self._options.captioner_url:
+        if url := self.options.captioner_url:
             from mmvad.models.server import ServedModel
 
-            return ServedModel(url, self._options.captioner, self._options.server_timeout_s)
+            return ServedModel(url, self.options.captioner, self.options.server_timeout_s)
         from mmvad.models.captioner import LocalCaptioner
 
-        return LocalCaptioner(self._options.captioner, self.device)
+        return LocalCaptioner(self.options.captioner, self.device)
 
     @loaded_once
     def language(self) -> "Language":
-        if url := self._options.llm_url:
+        if url := self.options.llm_url:
             from mmvad.models.server import ServedModel
 
-            return ServedModel(url, self._options.llm, self._options.server_timeout_s)
+            return ServedModel(url, self.options.llm, self.options.server_timeout_s)
         from mmvad.models.language import LocalLanguage
 
-        return LocalLanguage(self._options.llm, self.device)
+        return LocalLanguage(self.options.llm, self.device)

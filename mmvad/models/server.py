@@ -18,10 +18,7 @@ _THINKING = re.compile(r"<think>.*?(</think>|$)", re.DOTALL)
 
 
 class ServedModel:
-    is_quick = True
-
     def __init__(self, url: str, model: str, timeout_s: float) -> None:
-        self.name = f"{model} at {url}"
         self._url = url
         self._model = model
         self._gives_probabilities = True

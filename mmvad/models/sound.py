@@ -36,10 +36,16 @@ class SoundEncoder(Protocol):
         """Per-second probabilities of those wanted sounds that this encoder knows. A zero vector is silence."""
 
 
+def takes_any_sound(name: str) -> bool:
+    checkpoint = fetch(name)
+    with loading(checkpoint, "sound encoder"):
+        return checkpoint.model_type == "clap"
+
+
 def load_sound_encoder(name: str, device: str) -> SoundEncoder:
     checkpoint = fetch(name)
     with loading(checkpoint, "sound encoder"):
-        if checkpoint.model_type != "clap":
+        if not takes_any_sound(name):
             return WhisperSounds(checkpoint)
         from mmvad.models.clap import ClapSounds
 

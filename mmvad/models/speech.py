@@ -11,6 +11,7 @@ import numpy as np
 from faster_whisper import WhisperModel
 from faster_whisper.vad import VadOptions, get_speech_timestamps
 
+from mmvad import tuning
 from mmvad.media.tracks import SAMPLE_RATE, Sound
 from mmvad.models.cache import built_once
 from mmvad.models.graphs import thread_count
@@ -24,8 +25,6 @@ _WINDOW_S = 25
 _LIVE_WINDOW_S = 6
 _VOICE = VadOptions(threshold=0.5, min_speech_duration_ms=200, min_silence_duration_ms=600, speech_pad_ms=300)
 _TOKENS_PER_S = 12
-_LEAST_WORD_PROBABILITY = 0.45
-_MOST_REPETITION = 2.4
 _SENTENCE_ENDS = (".", "?", "!", "\u3002", "\uff1f", "\uff01")
 
 
@@ -56,12 +55,12 @@ class SpeechRecogniser:
         utterances = []
         for segment in segments:
             # A loop may be Whisper's fault or a real repeated cry, so it is kept, but once.
-            looping, said = segment.compression_ratio > _MOST_REPETITION, set()
+            looping, said = segment.compression_ratio > tuning.MOST_REPETITION, set()
             for words in _sentences(segment.words):
                 text = "".join(word.word for word in words).strip()
                 # Repeats are always confident, so only each word's first use counts.
                 first_uses = {word.word: word.probability for word in reversed(words)}
-                sure = np.mean(list(first_uses.values())) >= _LEAST_WORD_PROBABILITY
+                sure = np.mean(list(first_uses.values())) >= tuning.LEAST_WORD_PROBABILITY
                 if sure and any(map(str.isalpha, text)) and not (looping and text in said):
                     said.add(text)
                     utterances.append(
@@ -92,7 +91,7 @@ def _sentences(words: Iterable[Any]) -> Iterator[list[Any]]:
         yield sentence
 
 
-class Listener:
+class Transcriber:
     """Gathers one track's sound into windows for the recogniser, cutting them where nobody speaks."""
 
     def __init__(self, recogniser: SpeechRecogniser, is_live: bool = False) -> None:
@@ -101,7 +100,7 @@ class Listener:
         self._samples = np.zeros(0, np.float32)
         self._start_s = 0.0
 
-    def hear(self, sound: Sound) -> list[Utterance]:
+    def add(self, sound: Sound) -> list[Utterance]:
         heard = []
         if abs(self._start_s + len(self._samples) / SAMPLE_RATE - sound.second) > 0.1:
             heard = self.finish()

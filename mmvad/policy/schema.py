@@ -7,13 +7,16 @@ from collections.abc import Iterable
 from functools import cache
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
 from mmvad.errors import UsageError
 from mmvad.policy.label_lists import plain_list, split_labels
+from mmvad.policy.migration import from_version_1
+from mmvad.policy.sounds import usual_sound_name
 from mmvad.texts import prompt, read_user_text
 from mmvad.typed_yaml import Editable, Keyword, many, parse_yaml
 
+FORMAT_VERSION = 2
 MAX_LABELS = 200
 MAX_TEXT_LENGTH = 500
 
@@ -30,18 +33,34 @@ def _listed(value: Any) -> Any:
 
 
 Names = Annotated[tuple[Text, ...], BeforeValidator(_split_names)]
+Sounds = Annotated[Names, AfterValidator(lambda names: tuple(dict.fromkeys(map(usual_sound_name, names))))]
+Category = Annotated[Text, Keyword]
+Sensitivity = Annotated[float, Field(ge=0, le=1)]
 
 
 class Label(Editable):
+    """How a label is scored follows from its fields alone, never from its name or its wording."""
+
     name: Text
+    category: Category | None = None
+    """Whose trained weights and written sentences it uses, such as `fight`."""
+    scoring: Annotated[Literal["described", "typed"], Keyword] = "typed"
+    """Which of the head's two calibrations applies: that for several descriptions, or that for a phrase."""
+    competes: bool = False
+    """An incident gets one of the labels that compete. Any other label is always reported, and hides none."""
+    everyday: bool = True
+    """Whether it may be something ordinary, such as a dog, so that the harmless bank's dogs must not compete."""
+    ignore_colour: bool = False
+    shows_weapon: bool = False
+    sensitivity: Sensitivity | None = None
     aliases: Names = ()
     severity: Annotated[Literal["low", "medium", "high"], Keyword] = "medium"
     motion: Annotated[Literal["violent", "sudden", "any"], Keyword] = "any"
     kindred: Names = ()
     descriptions: Texts = ()
     look_alikes: Texts = ()
-    sounds: Names = ()
-    supporting_sounds: Names = ()
+    sounds: Sounds = ()
+    supporting_sounds: Sounds = ()
     speech: Texts = ()
 
     @model_validator(mode="before")
@@ -58,13 +77,19 @@ class Label(Editable):
         return self.name.casefold()
 
     @property
-    def is_described(self) -> bool:
-        """False for a label that is little more than its name."""
-        return len(self.descriptions) >= 3
+    def weights_key(self) -> str:
+        """What a head keeps its weights under. A name cannot collide with a category."""
+        return self.category or f"name:{self.key}"
+
+    def is_called(self, name: str) -> bool:
+        """The category counts, so that renaming a label breaks no reference to it."""
+        return name.casefold() in (self.key, self.category)
 
 
 class Context(Editable):
     name: Text
+    category: Category | None = None
+    """Whose written sentences it uses, such as `combat sport`."""
     effect: Annotated[Literal["flag", "review", "ignore"], Keyword] = "review"
     labels: Names = ()
     """The labels that it softens; all of them when empty."""
@@ -73,19 +98,20 @@ class Context(Editable):
     descriptions: Texts = Field(min_length=1)
 
     def applies_to(self, label: Label) -> bool:
-        return not self.labels or label.key in map(str.casefold, self.labels)
+        return not self.labels or any(map(label.is_called, self.labels))
 
 
 class Policy(Editable):
-    version: int = Field(default=1, ge=1, le=1)
-    sensitivity: float = Field(default=0.5, ge=0, le=1)
+    version: int = Field(default=FORMAT_VERSION, ge=1, le=FORMAT_VERSION)
+    sensitivity: Sensitivity = 0.5
     labels: Annotated[tuple[Label, ...], BeforeValidator(_listed)] = Field(min_length=1, max_length=MAX_LABELS)
     contexts: Annotated[tuple[Context, ...], BeforeValidator(many)] = ()
 
     @model_validator(mode="before")
     @classmethod
-    def _from_bare_labels(cls, value: Any) -> Any:
-        return {"labels": value} if isinstance(value, list) else value
+    def _from_any_version(cls, value: Any) -> Any:
+        fields = {"labels": value} if isinstance(value, list) else value
+        return from_version_1(fields) if isinstance(fields, dict) and fields.get("version", 1) in (1, "1") else fields
 
     @model_validator(mode="after")
     def _names_are_distinct(self) -> Self:
@@ -110,22 +136,29 @@ class Policy(Editable):
 
     def with_labels(self, texts: Iterable[str] | str) -> "Policy":
         """This policy plus a label for each text that it does not already name."""
-        labels = {label.key: label for label in self.labels}
+        labels = list(self.labels)
         for text in [texts] if isinstance(texts, str) else texts:
             if not 0 < len(text.strip()) <= MAX_TEXT_LENGTH:
                 raise UsageError(f"A label must have 1 to {MAX_TEXT_LENGTH} characters; describe what to look for.")
-            label = Label(name=text.encode(errors="replace").decode())
-            labels.setdefault(label.key, label)
+            label = Label.model_validate(text.encode(errors="replace").decode())
+            if not any(one.is_called(label.name) for one in labels):
+                labels.append(label)
             if len(labels) > MAX_LABELS:
                 raise UsageError(f"There are more than {MAX_LABELS} labels; use fewer.")
-        return self.model_copy(update={"labels": tuple(labels.values())})
+        return self.model_copy(update={"labels": tuple(labels)})
+
+    def label_called(self, name: str) -> Label | None:
+        """By its name, or else by its category."""
+        called = (label for label in self.labels if label.is_called(name))
+        return min(called, key=lambda label: label.key != name.casefold(), default=None)
+
+    def sensitivity_of(self, label: Label) -> float:
+        return self.sensitivity if label.sensitivity is None else label.sensitivity
 
     def are_kindred(self, first: str, second: str) -> bool:
         """Whether two names are the same label, or labels that are easily taken for each other."""
-        names = {first.casefold(), second.casefold()}
-        return len(names) == 1 or any(
-            {label.key, other.casefold()} == names for label in self.labels for other in label.kindred
-        )
+        one, other = (self.label_called(name) or Label.model_construct(name=name) for name in (first, second))
+        return one.key == other.key or any(map(one.is_called, other.kindred)) or any(map(other.is_called, one.kindred))
 
     @property
     def digest(self) -> str:

@@ -48,7 +48,7 @@ class Example:
 
 def label_names(text: str, policy: Policy) -> tuple[str, ...]:
     """The policy's names for the labels in a cell or a folder name."""
-    known = {
+    known = {_plain(label.category): label.key for label in policy.labels if label.category} | {
         _plain(name): name.casefold()
         for name in [one.name for one in policy.labels] + [one.name for one in policy.contexts]
     }

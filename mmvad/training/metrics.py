@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel
 from sklearn.metrics import auc, average_precision_score, precision_recall_curve, roc_auc_score, roc_curve
 
-from mmvad.detect.calibration import Thresholds, sensitivity_for
+from mmvad.detect.calibration import REVIEW_SCORE, score_at, sensitivity_for
 from mmvad.policy import Policy
 from mmvad.report import Document, Report, Verdict
 from mmvad.training.examples import Example
@@ -83,8 +83,7 @@ def measure(
     harmless = [one for one in clips if not one.example.labels]
     timed = [one for one in harmful if one.example.spans]
     contexts = [one for one in outcomes if one.example.is_context(policy)]
-    named = {label.key for label in policy.labels}
-    labelled = [one for one in harmful if one.report.events and named & set(one.example.labels)]
+    labelled = [one for one in harmful if one.report.events and any(map(policy.label_called, one.example.labels))]
 
     def whole(one: Outcome) -> tuple[np.ndarray, np.ndarray]:
         return clip_scores([one])
@@ -122,7 +121,7 @@ def measure(
     return Evaluation(
         videos=len(outcomes),
         figures={name: found for name, found in figures.items() if found},
-        suggestion=_suggest(*clip_scores(clips), false_alarm_rate) if harmful and harmless else None,
+        suggestion=_suggest(clips, false_alarm_rate) if harmful and harmless else None,
         misses=list(map(_mistake, missed[:_WORST])),
         false_alarms=list(map(_mistake, alarms[:_WORST])),
         unread=[_mistake(one) for one in outcomes if one.report.score is None],
@@ -167,10 +166,13 @@ def _figure(
     return Figure(value=value, low=low, high=high, count=len(outcomes))
 
 
-def _suggest(truth: np.ndarray, scores: np.ndarray, rate: float) -> Suggestion:
+def _suggest(clips: list[Outcome], rate: float) -> Suggestion:
+    truth, scores = clip_scores(clips)
+    # What was only heard is raised at every sensitivity.
+    scores = np.where([any(event.raised_by == "sound" for event in one.report.events) for one in clips], 1, scores)
     harmless = np.sort(scores[~truth])[::-1]
     sensitivity = np.floor(sensitivity_for(min(harmless[int(rate * len(harmless))] + 1e-4, 1)) * 100) / 100
-    threshold = Thresholds.at(sensitivity).review
+    threshold = score_at(REVIEW_SCORE, sensitivity)
     return Suggestion(
         false_alarm_rate=rate,
         threshold=threshold,

@@ -9,26 +9,28 @@ from itertools import groupby
 import numpy as np
 from scipy.special import expit, logit
 
-from mmvad.analyzer import Analyzer, Progress, no_progress
-from mmvad.detect.calibration import REVIEW_SCORE, Thresholds
-from mmvad.detect.events import stretches
+from mmvad import tuning
+from mmvad.analyzer import Analyzer
+from mmvad.detect.calibration import REVIEW_SCORE
+from mmvad.detect.candidates import stretches
 from mmvad.detect.runs import runs
 from mmvad.errors import MediaError, UsageError
+from mmvad.explain.anomalies import phrase_of
 from mmvad.media.picture import from_jpeg, to_jpeg
 from mmvad.media.process import read_media
 from mmvad.media.tracks import Picture
 from mmvad.report import Hit
+from mmvad.signals.scene.anomalies import region_around, strongest_anomaly
 from mmvad.signals.scene.file import Rules, Scene, TopSpeeds
-from mmvad.signals.scene.memory import SLOWEST, ZONES, Memory, Patches, patches_of, peak
-from mmvad.signals.scene.observer import SOMETHING, name_thing, region_around
+from mmvad.signals.scene.memory import ZONES, Memory, Patches, patches_of, peak
+from mmvad.signals.scene.naming import SOMETHING, name_thing
+from mmvad.stages import Progress, no_progress
 from mmvad.training.research.frame_folders import as_videos
 
 _LEAST_SECONDS = 10
 _MOST_SECONDS = 3000
 _MOST_NAMED = 60
 _ROUNDS = 3
-# For novelty and for prediction error, which has the longer tail in normal footage.
-_HEADROOM = (1.0, 1.6)
 
 
 @dataclass(frozen=True)
@@ -58,26 +60,26 @@ def rank_unusual(
 ) -> list[Hit]:
     """The most unusual moments of one camera's footage, with no labels."""
     seconds = _read(paths, progress)
-    observer = _fit(_likely_normal(seconds[:: len(seconds) // _MOST_SECONDS + 1])).observer(None)
+    scene = _fit(_likely_normal(seconds[:: len(seconds) // _MOST_SECONDS + 1]))
     found = []
     for _, group in groupby(seconds, lambda one: one.source):
         own = list(group)
-        departures = [observer.compare(one.steps) for one in own]
-        track = np.array([departure.score for departure in departures])
+        anomalies = [strongest_anomaly(one.steps, scene) for one in own]
+        track = np.array([anomaly.score for anomaly in anomalies])
         # A video with no unusual stretch is ranked by its most unusual second.
-        for start, stop in stretches(track, Thresholds.at(0.5)) or [(int(track.argmax()), int(track.argmax()) + 1)]:
+        for start, stop in stretches(track) or [(int(track.argmax()), int(track.argmax()) + 1)]:
             at = start + int(track[start:stop].argmax())
             # The moment is the part near the peak, not the mildly unusual seconds around it.
             near = runs(track >= min(track[at], expit(logit(track[at]) / 2)))
             first, last = next(run for run in near if run[0] <= at < run[1])
-            found.append((departures[at], own[at], own[first].second, own[last - 1].second + 1))
+            found.append((anomalies[at], own[at], own[first].second, own[last - 1].second + 1))
     hits = []
-    for departure, one, start_s, end_s in sorted(found, key=lambda moment: -moment[0].score)[:k]:
+    for anomaly, one, start_s, end_s in sorted(found, key=lambda moment: -moment[0].score)[:k]:
         why = "Within the usual range."
-        if departure.region and departure.score >= REVIEW_SCORE:
-            thing = name_thing(from_jpeg(one.jpeg), departure.region, analyzer.models.vision)
-            why = f"{thing.capitalize()}, {departure.why}."
-        hits.append(Hit(source=one.source, start_s=start_s, end_s=end_s, score=departure.score, why=why))
+        if anomaly.region and anomaly.score >= REVIEW_SCORE:
+            thing = name_thing(from_jpeg(one.jpeg), anomaly.region, analyzer.models.vision)
+            why = f"{thing.capitalize()}, {phrase_of(vars(anomaly))}."
+        hits.append(Hit(source=one.source, start_s=start_s, end_s=end_s, score=anomaly.score, why=why))
     return hits
 
 
@@ -114,7 +116,7 @@ def _fit(seconds: list[Second], within: float = 0.998) -> Scene:
         surprises += [
             np.median([list(map(peak, partial.surprises(step))) for step in one.steps], axis=0) for one in other
         ]
-    memory = replace(memory, limits=np.maximum(np.quantile(surprises, within, axis=0), 0.5) * _HEADROOM)
+    memory = replace(memory, limits=np.maximum(np.quantile(surprises, within, axis=0), 0.5) * tuning.SCENE_HEADROOM)
 
     speeds = [
         [np.median([peak(step.speeds[step.zones // ZONES[1] == band]) for step in one.steps]) for band in range(3)]
@@ -122,7 +124,7 @@ def _fit(seconds: list[Second], within: float = 0.998) -> Scene:
     ]
     edges = np.quantile(speeds, within, axis=0)
     # A band where little was seen borrows from the others.
-    top, middle, bottom = np.round(np.maximum(edges, max(0.75 * edges.max(), SLOWEST)) * 100, 1).tolist()
+    top, middle, bottom = np.round(np.maximum(edges, max(0.75 * edges.max(), tuning.SLOWEST_SPEED)) * 100, 1).tolist()
     return Scene(Rules(top_speed=TopSpeeds(top=top, middle=middle, bottom=bottom)), memory)
 
 
@@ -135,8 +137,8 @@ def _likely_normal(seconds: list[Second]) -> list[Second]:
     chosen = scores <= np.quantile(scores, 0.3)
     for _ in range(_ROUNDS):
         # Limits from the bulk of what was chosen: from its extremes they would creep up to the anomalies.
-        observer = _fit([one for one, kept in zip(moving, chosen, strict=True) if kept], within=0.75).observer(None)
-        chosen |= np.array([observer.compare(one.steps).score < 0.5 for one in moving])
+        scene = _fit([one for one, kept in zip(moving, chosen, strict=True) if kept], within=0.75)
+        chosen |= np.array([strongest_anomaly(one.steps, scene).score < 0.5 for one in moving])
     return [one for one, kept in zip(moving, chosen, strict=True) if kept]
 
 

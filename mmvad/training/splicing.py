@@ -1,16 +1,20 @@
 """Training batches: short clips by themselves, and long sequences spliced from several."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mmvad.detect.audio import score_audio
 from mmvad.detect.cues import CUES, Cues, gather_cues
 from mmvad.detect.descriptions import Matcher
-from mmvad.detect.hearing import hear
-from mmvad.features import Features
 from mmvad.models.loaded import Models
 from mmvad.policy import Label, Policy
+from mmvad.signals.motion import MOTION
+from mmvad.signals.observations import Observations, Signal
+from mmvad.signals.picture import FrameEmbeddings
+from mmvad.stages import StageLog
 from mmvad.training.examples import Example
 
 _MOST_CAPTIONS = 150
@@ -33,7 +37,7 @@ class Clip:
 @dataclass(frozen=True)
 class Batch:
     cues: np.ndarray
-    views: np.ndarray
+    embeddings: np.ndarray
     labels: np.ndarray
     # A bag is some seconds of one sequence, with a target for each of that sequence's labels.
     bag_sequence: np.ndarray
@@ -57,25 +61,33 @@ class Curriculum:
         self.labels = (*policy.labels, *(Label(name=text[:500]) for text in (*typed, *captions)))
         self._matcher = Matcher(policy.model_copy(update={"labels": self.labels}), models)
 
-    def clip(self, example: Example, features: Features) -> Clip:
-        hearing = hear(features, self._matcher.policy, self._models)
-        stills = replace(features, crop=features.whole, motion=np.zeros_like(features.motion))
+    def clip(self, example: Example, observations: Observations) -> Clip:
+        stages, pictures = StageLog(), FrameEmbeddings.of(observations)
+        audio = score_audio(observations, self._matcher.policy, self._models, stages)
+        if error := next(iter(stages.errors.values()), self._matcher.failure):
+            raise error
+        cues = gather_cues(observations, pictures, audio, self._matcher)
+        motionless = observations.with_signal(MOTION, Signal())
+        still_cues = gather_cues(motionless, replace(pictures, crop=pictures.whole), audio, self._matcher)
         targets = np.array([self._target(example, index) for index in range(len(self.labels))], np.float32)
-        cues, still_cues = (gather_cues(one, self._matcher, hearing) for one in (features, stills))
         return Clip(example, cues, still_cues, targets)
+
+    def keys_of(self, names: Iterable[str]) -> list[str]:
+        """A video labelled `fight` teaches the label of that category, whatever it is called."""
+        return [label.key if (label := self.policy.label_called(name)) else name.casefold() for name in names]
 
     def _target(self, example: Example, index: int) -> float:
         meaning = self._meanings[index]
         if index >= self._first_caption:
             return 1 if example.caption == meaning else -1 if example.caption else 0
-        if meaning in example.labels:
+        if meaning in self.keys_of(example.labels):
             return 1
         if not example.labels:
             return -1
         stands_for = {context.name.casefold(): context.counts_as for context in self.policy.contexts}
-        names = [stands_for.get(name) or name for name in example.labels]
+        names = self.keys_of(stands_for.get(name) or name for name in example.labels)
         # An incident with a name that the policy lacks might be any of its labels.
-        if any(name.casefold() not in self._keys or self.policy.are_kindred(name, meaning) for name in names):
+        if any(name not in self._keys or self.policy.are_kindred(name, meaning) for name in names):
             return 0
         return -_OTHER_LABEL_WEIGHT
 
@@ -100,7 +112,7 @@ class Splicer:
         first = self._clips[0]
         count = min(len(first.targets), self._described + _TYPED_PER_SEQUENCE)
         cues = np.zeros((sequences, count, seconds, len(CUES)), np.float32)
-        views = np.zeros((sequences, seconds, first.cues.views.shape[1]), np.float32)
+        embeddings = np.zeros((sequences, seconds, first.cues.embeddings.shape[1]), np.float32)
         labels = np.zeros((sequences, count), np.int64)
         bags = []
         for sequence in range(sequences):
@@ -111,21 +123,21 @@ class Splicer:
                 source = clip.as_stills if self._random.random() < _STILL_SHARE else clip.cues
                 place = slice(at, at + len(taken))
                 cues[sequence, :, place] = source.values[chosen[:, None], taken]
-                views[sequence, place] = source.views[taken]
+                embeddings[sequence, place] = source.embeddings[taken]
                 for members, targets in _bags(clip, taken):
                     mask = np.zeros(seconds, bool)
-                    mask[place] = members & source.views[taken].any(axis=1)
+                    mask[place] = members & source.embeddings[taken].any(axis=1)
                     if mask.any():
                         k = mask.sum() if clip.example.spans else 1 + mask.sum() // 8
                         bags.append((sequence, mask, targets[chosen], k))
                 at = place.stop
-        return Batch(cues, views, labels, *map(np.array, zip(*bags, strict=True)))
+        return Batch(cues, embeddings, labels, *map(np.array, zip(*bags, strict=True)))
 
     def _pieces(self, seconds: int, spliced: bool) -> list[tuple[Clip, np.ndarray]]:
         pieces = []
         for index in self._random.choice(len(self._clips), seconds if spliced else 1, p=self._chances):
             clip = self._clips[index]
-            length = len(clip.cues.views)
+            length = len(clip.cues.embeddings)
             taken = min(length, seconds, int(self._random.integers(4, 24)) if spliced else seconds)
             if clip.example.labels and not clip.example.spans:
                 # The incident may be anywhere, so a long clip is thinned rather than cut.

@@ -38,10 +38,10 @@ class Recipe:
     label_dropout: float = 0.25
     shared_pull: float = 0.1
     layer_pull: float = 0.1
-    groups_for_looks: int = 4
+    groups_for_direction: int = 4
     """A label learns what it looks like only from this many groups: fewer would teach what their rooms look like."""
     bias_pull: float = 0.003
-    looks_pull: float = 0.001
+    direction_pull: float = 0.001
     review_rate: float = 0.075
     flag_rate: float = 0.015
 
@@ -81,7 +81,9 @@ class Trainer:
             head = self.fit([clips[index] for index in training])
             for index in validation:
                 cues = clips[index].cues
-                peaks[index] = head.logits(cues, self.curriculum.labels, False)[:, cues.views.any(axis=1)].max(axis=1)
+                peaks[index] = head.logits(cues, self.curriculum.labels, False)[:, cues.embeddings.any(axis=1)].max(
+                    axis=1
+                )
 
         head = self.fit(clips)
         card, own_peaks = head.card, peaks[:, :described].max(axis=1)
@@ -97,15 +99,22 @@ class Trainer:
         recipe, described = self.recipe, self.curriculum.policy.labels
         torch.manual_seed(recipe.seed)
         random = np.random.default_rng(recipe.seed)
-        groups = Counter(name for _, name in {(c.example.group, name) for c in clips for name in c.example.labels})
-        head, module = self._untrained(clips, [one.key for one in described if groups[one.key] >= _LEAST_GROUPS])
+        present = {
+            (label.weights_key, clip.example.group)
+            for clip in clips
+            for label, target in zip(described, clip.targets, strict=False)
+            if target > 0
+        }
+        groups = Counter(key for key, _ in present)
+        keys = dict.fromkeys(label.weights_key for label in described)
+        head, module = self._untrained(clips, [key for key in keys if groups[key] >= _LEAST_GROUPS])
         rows = np.r_[head.rows(described), np.zeros(len(self.curriculum.labels) - len(described), np.int64)]
-        learns_looks = torch.tensor([0, *(groups[key] for key in head.card.labels)]) >= recipe.groups_for_looks
-        module.label_looks.weight.register_hook(lambda gradient: gradient * learns_looks[:, None].to(gradient))
+        learns_direction = torch.tensor([0, *(groups[key] for key in head.card.labels)]) >= recipe.groups_for_direction
+        module.label_direction.weight.register_hook(lambda gradient: gradient * learns_direction[:, None].to(gradient))
 
         # What serves every label was learned from many sources, so a few new ones must not overturn it.
-        loyalty = max(1, _GROUPS_TO_RELEARN / len({clip.example.group for clip in clips})) if self.start else 1
-        parameters = _parameter_groups(module, recipe, loyalty)
+        prior_strength = max(1, _GROUPS_TO_RELEARN / len({clip.example.group for clip in clips})) if self.start else 1
+        parameters = _parameter_groups(module, recipe, prior_strength)
         optimiser = torch.optim.Adam(parameters)
         schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.05, recipe.steps)
         accelerator = Accelerator()
@@ -119,7 +128,7 @@ class Trainer:
             for batch in (splicer.batch(32, 8, spliced=False), splicer.batch(4, WINDOW_S, spliced=True)):
                 # A label often goes without its own weights, so that the shared ones learn to serve new labels.
                 kept_rows = rows[batch.labels] * (random.random(batch.labels.shape) > recipe.label_dropout)
-                inputs = (batch.cues * shown, batch.views, kept_rows)
+                inputs = (batch.cues * shown, batch.embeddings, kept_rows)
                 loss = loss + _loss(network(*(torch.tensor(one, device=accelerator.device) for one in inputs)), batch)
             accelerator.backward(loss)
             optimiser.step()
@@ -131,7 +140,7 @@ class Trainer:
         return head
 
     def _untrained(self, clips: list[Clip], labels: list[str]) -> tuple[Head, HLNet]:
-        centre = np.mean([clip.cues.views.mean(axis=0) for clip in clips], axis=0)
+        centre = np.mean([clip.cues.embeddings.mean(axis=0) for clip in clips], axis=0)
         card = HeadCard(
             encoder=self.encoder.name,
             encoder_fingerprint=self.encoder.fingerprint,
@@ -156,20 +165,20 @@ class Trainer:
         return Anchors(review=review, flag=flag)
 
 
-def _parameter_groups(module: HLNet, recipe: Recipe, loyalty: float) -> list[dict[str, Any]]:
+def _parameter_groups(module: HLNet, recipe: Recipe, prior_strength: float) -> list[dict[str, Any]]:
     """`pull` is the strength with which each is held at its starting value."""
     rate = recipe.learning_rate
     layers = [module.fuse, module.approximator, module.branches, module.output]
     return [
-        {"params": [module.shared.bias], "lr": rate * 5, "pull": recipe.shared_pull * (loyalty - 1)},
-        {"params": [module.shared.weight], "lr": rate, "pull": recipe.shared_pull * loyalty},
-        {"params": [module.heard], "lr": rate / 4, "pull": recipe.shared_pull * loyalty},
+        {"params": [module.shared.bias], "lr": rate * 5, "pull": recipe.shared_pull * (prior_strength - 1)},
+        {"params": [module.shared.weight], "lr": rate, "pull": recipe.shared_pull * prior_strength},
+        {"params": [module.audio], "lr": rate / 4, "pull": recipe.shared_pull * prior_strength},
         {"params": [module.label_bias.weight], "lr": rate * 3, "pull": recipe.bias_pull},
-        {"params": [module.label_looks.weight], "lr": rate * 2, "pull": recipe.looks_pull},
+        {"params": [module.label_direction.weight], "lr": rate * 2, "pull": recipe.direction_pull},
         {
             "params": [p for layer in layers for p in layer.parameters()],
             "lr": rate,
-            "pull": recipe.layer_pull * loyalty,
+            "pull": recipe.layer_pull * prior_strength,
         },
     ]
 
@@ -194,7 +203,7 @@ def _loss(logits: Tensor, batch: Batch) -> Tensor:
 
 def _as_network(module: HLNet, shown: np.ndarray) -> Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]:
     @torch.inference_mode()
-    def network(cues: np.ndarray, views: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        return module(*map(torch.tensor, (cues * shown, views, rows))).numpy()
+    def network(cues: np.ndarray, embeddings: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return module(*map(torch.tensor, (cues * shown, embeddings, rows))).numpy()
 
     return network

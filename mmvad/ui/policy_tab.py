@@ -41,7 +41,10 @@ class PolicyTab:
     def add_editor(self) -> None:
         self._effect = shown(elem_id="mv-effect")
         with gr.Row(equal_height=True):
-            self._severity = gr.Radio(["low", "medium", "high"], label="Severity", scale=4)
+            self._severity = gr.Radio(["low", "medium", "high"], label="Severity", scale=3)
+            self._scoring = gr.Radio(
+                [("a phrase", "typed"), ("several descriptions", "described")], label="Score it as", scale=3
+            )
             self._remove = gr.Button("Remove this label", size="sm", scale=1)
         self._lists: dict[str, gr.Textbox] = {}
         for pair, lines in (([*_LISTS][:2], 11), ([*_LISTS][2:], 4)):
@@ -60,6 +63,7 @@ class PolicyTab:
             self._names,
             self._new,
             self._severity,
+            self._scoring,
             *self._lists.values(),
         ]
         inputs, outputs = set(form), [*form, self._effect]
@@ -90,6 +94,7 @@ class PolicyTab:
             self._names: gr.update(choices=[one.name for one in policy.labels], value=label.name),
             self._new: "",
             self._severity: label.severity,
+            self._scoring: label.scoring,
         } | {box: "\n".join(getattr(label, field)) for field, box in self._lists.items()}
 
     def _edited(self, now: Changes, without: str | None = None) -> Policy:
@@ -100,7 +105,8 @@ class PolicyTab:
         for label in fields["labels"]:
             if label["name"] == now[self._editing]:
                 label |= {field: now[box].splitlines() for field, box in self._lists.items()} | {
-                    "severity": now[self._severity]
+                    "severity": now[self._severity],
+                    "scoring": now[self._scoring],
                 }
         return Policy.from_yaml(json.dumps(fields, ensure_ascii=False))
 

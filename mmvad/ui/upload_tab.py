@@ -89,7 +89,7 @@ class UploadTab:
         try:
             for path in paths:
                 progress("opening", 0)
-                for step, (video, _) in enumerate(self._library.take(path, typed, progress)):
+                for step, (video, _) in enumerate(self._library.add_upload(path, typed, progress)):
                     batch.videos = [video.id, *(one for one in batch.videos if one != video.id)]
                     yield {self.rows: self.listing(batch)}
                     # Later files do not take the screen from a moderator who has begun with the first.

@@ -10,15 +10,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Self
 
-import numpy as np
 import yaml
 from pydantic import BeforeValidator, Field
 
 from mmvad.errors import UsageError
-from mmvad.models.vision import VisionEncoder
 from mmvad.policy import Names
 from mmvad.signals.scene.memory import Memory
-from mmvad.signals.scene.observer import Limits, Observer
 from mmvad.texts import prompt, read_user_text
 from mmvad.typed_yaml import Editable, many, parse_yaml
 
@@ -76,10 +73,3 @@ class Scene:
     @cached_property
     def digest(self) -> str:
         return hashlib.sha256(self.rules.model_dump_json().encode() + self.memory.prototypes.tobytes()).hexdigest()[:12]
-
-    def observer(self, vision: VisionEncoder | None) -> Observer:
-        rules = self.rules
-        speeds = np.array([speed / 100 for _, speed in rules.top_speed])
-        return Observer(
-            self.memory, Limits(speeds, rules.tolerance, rules.ignore, rules.usually_seen, rules.allowed), vision
-        )

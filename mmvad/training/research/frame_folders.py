@@ -101,7 +101,8 @@ def _example(clip: Path, truths: list[Path]) -> Example:
     if not truth:
         raise UsageError(f"{clip} has no masks or frame labels; add {' or '.join(names)}, or move the video away.")
     video, masks = _video_of(clip), read_masks(str(truth))
-    rate = len(masks) / next(item.duration_s for item in read_media(video) if isinstance(item, Finished))
+    [duration_s] = (item.duration_s for item in read_media(video) if isinstance(item, Finished))
+    rate = len(masks) / duration_s
     spans = tuple((start / rate, stop / rate) for start, stop in runs(masks.reshape(len(masks), -1).max(axis=1)))
     return Example(video, ("unusual",) if spans else (), clip.name, spans, masks=str(truth) if masks.ndim == 3 else "")
 

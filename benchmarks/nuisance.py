@@ -1,6 +1,6 @@
-"""Fit the map that steadies embeddings, and measure how often ordinary changes to a clip change its verdict.
+"""Fit the nuisance filter, and measure how often ordinary changes to a clip change its verdict.
 
-    python -m benchmarks.steadying DATA [ship] [measure]
+    python -m benchmarks.nuisance DATA [ship] [measure]
 
 After `ship`, empty the cache's `features` folder and train the fusion heads again; `measure` needs their fold heads.
 """
@@ -15,9 +15,8 @@ from benchmarks import data
 from benchmarks.changes import CHANGES, DEGRADING, changed_copies
 from benchmarks.fusion_head import held_out_analyzers
 from mmvad import Analyzer
-from mmvad.detect.steadying import STEADYING
-from mmvad.features import Features
-from mmvad.scan import Scan
+from mmvad.detect.nuisance import NUISANCE_FILTER
+from mmvad.signals.picture import FrameEmbeddings
 from mmvad.training.examples import fold_of
 
 _NOISE_WEIGHT = 1.5
@@ -25,11 +24,11 @@ _NOISE_WEIGHT = 1.5
 _UNSEEN_SHARE = 0.3
 
 
-def _differences(before: Features, after: Features) -> np.ndarray:
+def _differences(before: FrameEmbeddings, after: FrameEmbeddings) -> np.ndarray:
     """Between the embeddings of the same view of the same frame."""
-    if len(before) != len(after):
+    if len(before.whole) != len(after.whole):
         return before.whole[:0]
-    same_frame = before.seen & (np.abs(after.frame_time_s - before.frame_time_s) < 0.01)
+    same_frame = before.has_picture & (np.abs(after.time_s - before.time_s) < 0.01)
     same_crop = same_frame & (np.abs(after.region - before.region).max(axis=1) < 0.03)
     for one in (before, after):
         same_crop &= (one.crop != one.whole).any(axis=1)
@@ -44,29 +43,30 @@ def ship(folder: Path) -> None:
         for examples in (data.examples(folder, "uploads"), data.training_examples(folder))
     )
     originals, *copies = (
-        [features for _, features in data.encoded(changed_copies(uploads, change), analyzer)]
+        [FrameEmbeddings.of(one) for _, one in data.encoded(changed_copies(uploads, change), analyzer)]
         for change in ("original", *DEGRADING, "watermarked")
     )
     # From harmful clips, since theirs decide verdicts.
     harmful = [at for at, one in enumerate(uploads) if one.labels]
-    shifts = [[one[at].views.mean(axis=0) - originals[at].views.mean(axis=0) for at in harmful] for one in copies]
+    shifts = [[one[at].mean.mean(axis=0) - originals[at].mean.mean(axis=0) for at in harmful] for one in copies]
     directions = np.linalg.qr(np.mean(shifts, axis=1).T)[0]
     identity = np.eye(len(directions))
     unshift = identity - directions @ directions.T
 
     noise = np.concatenate([row for one in copies[:-1] for row in map(_differences, originals, one)]) @ unshift
-    views = np.concatenate([view[:16:2] for _, one in data.encoded(read, analyzer) for view in (one.whole, one.crop)])
+    pictures = [FrameEmbeddings.of(one) for _, one in data.encoded(read, analyzer)]
+    views = np.concatenate([view[:16:2] for one in pictures for view in (one.whole, one.crop)])
     centre = views.mean(axis=0, dtype=np.float64)
     spread = (views - centre) @ unshift
     signal = (1 - _UNSEEN_SHARE) * np.cov(spread.T) + _UNSEEN_SHARE * spread.var(axis=0).mean() * identity
     damp = np.linalg.solve(signal + _NOISE_WEIGHT * noise.T @ noise / len(noise), signal)
 
     # Thresholds elsewhere are in logits, so descriptions must stay as far apart as they were.
-    texts = analyzer.scorer(analyzer.policy).matcher.vectors
+    texts = analyzer.scorer.matcher.vectors
     contrasts = (texts - texts.mean(axis=0)).T
     matrix = unshift @ damp * (spread @ contrasts).std() / (spread @ damp @ contrasts).std()
     tensors = {"matrix": matrix.T.astype(np.float16, "C"), "offset": (centre - centre @ matrix).astype(np.float32)}
-    save_file(tensors, STEADYING, {"version": "1", "encoder": analyzer.models.vision.checkpoint.fingerprint})
+    save_file(tensors, NUISANCE_FILTER, {"version": "1", "encoder": analyzer.models.vision.checkpoint.fingerprint})
 
 
 def measure(folder: Path) -> None:
@@ -76,8 +76,8 @@ def measure(folder: Path) -> None:
     def verdicts(change: str) -> np.ndarray:
         return np.array(
             [
-                held_out[fold_of(one.group, data.FOLDS)].judge(one.path, Scan(features)).report().verdict
-                for one, features in data.encoded(changed_copies(examples, change), shipped)
+                data.report_of(observations, held_out[fold_of(one.group, data.FOLDS)]).verdict
+                for one, observations in data.encoded(changed_copies(examples, change), shipped)
             ]
         )
 

@@ -52,7 +52,7 @@ def train(args: Namespace) -> int:
     with console.progress_bar() as bar:
         if args.data:
             examples = read_examples(args.data, analyzer.policy, args.videos)
-            labelled = chain(labelled, workflows.with_features(examples, analyzer, bar))
+            labelled = chain(labelled, workflows.with_observations(examples, analyzer, bar))
         training = workflows.train(labelled, analyzer, args.seed, bar)
     write_whole(args.out, training.head.to_bytes())
     for path, why in training.skipped.items():

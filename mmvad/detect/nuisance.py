@@ -9,14 +9,14 @@ from safetensors import safe_open
 from mmvad.models.graphs import similarities
 from mmvad.models.hub import Checkpoint
 
-STEADYING = Path(str(files("mmvad.weights") / "steadying.safetensors"))
+NUISANCE_FILTER = Path(str(files("mmvad.weights") / "nuisance.safetensors"))
 
 
-class Steadier:
-    """An affine map, which `benchmarks.steadying` fits."""
+class NuisanceFilter:
+    """An affine map, which `benchmarks.nuisance` fits."""
 
     def __init__(self, encoder: Checkpoint) -> None:
-        with safe_open(STEADYING, "numpy") as file:
+        with safe_open(NUISANCE_FILTER, "numpy") as file:
             self._applies = file.metadata()["encoder"] == encoder.fingerprint
             self._matrix, self._offset = file.get_tensor("matrix").astype(np.float32), file.get_tensor("offset")
 

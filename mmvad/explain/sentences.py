@@ -1,0 +1,66 @@
+"""Write an event's text from its evidence alone. This comes last, and nothing reads the text again."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from mmvad.explain.wording import capitalised
+from mmvad.report import Event, Evidence, Role, clock
+from mmvad.texts import quoted
+
+ByRole = dict[Role | None, list[Evidence]]
+
+_SOUND_NAMES = {"gunshot": "a gunshot", "explosion": "an explosion", "siren": "a siren", "scream": "a scream"}
+
+
+def with_text(event: Event) -> Event:
+    by_role: ByRole = defaultdict(list)
+    for item in event.evidence:
+        by_role[item.role].append(item)
+    sentences = (capitalised(one) + "." * (not one.endswith(('."', '!"', '?"'))) for one in _sentences(event, by_role))
+    description = next(_descriptions(by_role), event.label)
+    return event.model_copy(update={"description": description, "explanation": " ".join(sentences)})
+
+
+def shifted(event: Event, offset_s: float) -> Event:
+    """The event on another clock, with its text written again."""
+    fields = event.model_dump()
+    for timed in (fields, *fields["evidence"], *fields["key_frames"], *fields["checks"]):
+        timed.update({name: timed[name] + offset_s for name in ("start_s", "end_s", "time_s") if name in timed})
+    return with_text(Event.model_validate(fields))
+
+
+def _descriptions(by_role: ByRole) -> Iterator[str]:
+    """The best first."""
+    for action in by_role["action"] + by_role["possible_action"]:
+        yield " ".join(one.text for one in (action, *by_role["setting"][:1]))
+    yield from (match.text for match in by_role["match"])
+    yield from _anomalies(by_role)
+    yield from map(_sound_like, by_role["sound"])
+    yield from ("alarming words are spoken" for _ in by_role["speech"])
+
+
+def _sentences(event: Event, by_role: ByRole) -> Iterator[str]:
+    where = "".join([*(f" {one.text}" for one in by_role["setting"]), *(f", {one.text}" for one in by_role["side"])])
+    yield from (one.text + where for one in by_role["action"])
+    yield from (f"it looks as if {one.text}{where}" for one in by_role["possible_action"])
+    yield from (f"the picture matches {quoted(one.text)}{where}" for one in by_role["match"])
+    yield from ("; ".join([text, *(one.text for one in by_role["novelty"])]) for text in _anomalies(by_role))
+    if by_role["detail"]:
+        yield ", and ".join(one.text for one in by_role["detail"])
+    for one in by_role["context"]:
+        yield one.text + ", which the policy sends to review" * (event.verdict == "review")
+    yield from (f"the frame at {clock(one.time_s)} fits the caption {quoted(one.text)}" for one in by_role["caption"])
+    yield from (f"{one.text} at {clock(one.time_s)}" for one in by_role["movement"])
+    yield from (f"{_sound_like(one)} is heard at {clock(one.time_s)}" for one in by_role["sound"])
+    yield from (f"at {clock(one.time_s)} someone says {quoted(one.text)}" for one in by_role["speech"])
+    yield from (f"it could also be just {one.text}" for one in by_role["alternative"])
+    if event.raised_by == "sound":
+        yield "the picture does not confirm it" if event.key_frames else "there is no picture to confirm it"
+
+
+def _anomalies(by_role: ByRole) -> Iterator[str]:
+    return (f"{mover.text}, {how.text}" for mover, how in zip(by_role["mover"], by_role["anomaly"], strict=True))
+
+
+def _sound_like(sound: Evidence) -> str:
+    return f"a sound like {_SOUND_NAMES.get(sound.text, sound.text)}"

@@ -1,0 +1,54 @@
+"""Version 1 inferred a label's behaviour from its name and descriptions. This declares what it inferred."""
+
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from mmvad.typed_yaml import many
+
+_V1_CATEGORIES = (
+    "fight", "weapon", "shooting", "robbery", "theft", "vandalism", "riot", "arrest", "fire", "explosion", "crash",
+    "fall",
+)  # fmt: skip
+_V1_CONTEXTS = ("combat sport", "video game", "animation")
+
+
+def from_version_1(fields: dict[str, Any]) -> dict[str, Any]:
+    """Takes fields that are not yet validated. What they already declare stays."""
+    upgraded = {**fields, "version": 2}
+    for name, upgrade in (("labels", _label), ("contexts", _context)):
+        if isinstance(fields.get(name), list | tuple | dict):
+            upgraded[name] = [upgrade(one) if isinstance(one, dict) else one for one in many(fields[name])]
+    return upgraded
+
+
+def v1_weights_key(name: str) -> str:
+    return name.casefold() if name.casefold() in _V1_CATEGORIES else f"name:{name.casefold()}"
+
+
+def _label(label: dict[str, Any]) -> dict[str, Any]:
+    key = _key(label)
+    descriptions = [str(text).strip() for text in many(label.get("descriptions", ()))]
+    is_shipped = not _v1_descriptions().isdisjoint(descriptions)
+    inferred = {
+        "category": key if key in _V1_CATEGORIES else None,
+        "scoring": "described" if len(descriptions) >= 3 else "typed",
+        "competes": key in _V1_CATEGORIES,
+        "everyday": not is_shipped,
+        "ignore_colour": is_shipped,
+        "shows_weapon": key in ("weapon", "shooting"),
+    }
+    return inferred | label
+
+
+def _context(context: dict[str, Any]) -> dict[str, Any]:
+    return {"category": _key(context) if _key(context) in _V1_CONTEXTS else None} | context
+
+
+def _key(fields: dict[str, Any]) -> str:
+    return str(fields.get("name", "")).strip().casefold()
+
+
+@cache
+def _v1_descriptions() -> frozenset[str]:
+    return frozenset((files("mmvad.policy") / "descriptions_v1.txt").read_text("utf-8").splitlines())

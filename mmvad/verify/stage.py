@@ -1,0 +1,89 @@
+"""Run verifiers over a video's candidates. What they see is stored as a signal, so no candidate is examined twice."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Protocol
+
+from mmvad.detect.candidates import Candidate
+from mmvad.detect.proposal import Detection
+from mmvad.media.frames import Frames
+from mmvad.signals.observations import Row, Signal
+from mmvad.stages import Progress, StageLog, no_progress, skipped
+from mmvad.verify.findings import Finding, revise
+
+Examined = Sequence[tuple[Candidate, Signal]]
+
+
+class Verifier(Protocol):
+    name: str
+    """Of its stage, and of its signal."""
+    activity: str
+    """As a progress bar names it."""
+
+    @property
+    def model(self) -> str: ...
+
+    def choose(self, candidates: Sequence[Candidate]) -> Sequence[Candidate]:
+        """Those that it wants to examine, the most important first."""
+
+    def examine(self, candidate: Candidate, detection: Detection, frames: Frames) -> Sequence[Row]:
+        """The costly part: at least one row of what its model makes of the frames."""
+
+    def decide(self, examined: Examined, detection: Detection) -> Iterable[Finding]:
+        """The cheap part, which runs again from the stored rows whenever the policy changes."""
+
+
+def verify(
+    detection: Detection,
+    verifiers: Sequence[Verifier],
+    frames: Frames | None,
+    progress: Progress = no_progress,
+    why_not: str = "the footage is not at hand",
+) -> Detection:
+    """Without frames, only stored rows count. A verifier that fails leaves the candidates as they were."""
+    for verifier in verifiers:
+        log = StageLog()
+        if frames:
+            detection = _examined(detection, verifier, frames, log, progress)
+        signal = detection.observations[verifier.name]
+        examined = [(one, rows) for one in detection.candidates if len(rows := _rows_about(one, signal))]
+        wanted = verifier.choose(detection.candidates)
+        if examined:
+            if len(examined) < len(detection.candidates):
+                log.notes[verifier.name] = f"on {len(examined)} of {len(detection.candidates)} events"
+            with log.running(verifier.name):
+                detection = revise(detection, verifier.name, verifier.decide(examined, detection))
+        stage = log.stages().get(verifier.name) or skipped(why_not if wanted else "no event needs it")
+        detection = replace(detection, stages={**detection.stages, verifier.name: stage})
+    return detection
+
+
+def unexamined(detection: Detection, verifier: Verifier) -> list[Candidate]:
+    """Those that it wants, and of which its present model has stored nothing."""
+    signal = _own_signal(detection, verifier)
+    return [one for one in verifier.choose(detection.candidates) if not len(_rows_about(one, signal))]
+
+
+def _examined(detection: Detection, verifier: Verifier, frames: Frames, log: StageLog, progress: Progress) -> Detection:
+    waiting, rows = unexamined(detection, verifier), []
+    for done, candidate in enumerate(waiting):
+        progress(verifier.activity, done / len(waiting))
+        about = {"start_s": candidate.start_s, "end_s": candidate.end_s, "label": candidate.label.weights_key}
+        with log.running(verifier.name):
+            rows += [about | row for row in verifier.examine(candidate, detection, frames)]
+        if log.errors:
+            break
+    if not rows:
+        return detection
+    signal = Signal.of(verifier.model, _own_signal(detection, verifier).rows() + rows)
+    return replace(detection, observations=detection.observations.with_signal(verifier.name, signal))
+
+
+def _own_signal(detection: Detection, verifier: Verifier) -> Signal:
+    signal = detection.observations[verifier.name]
+    return signal if signal.model == verifier.model else Signal()
+
+
+def _rows_about(candidate: Candidate, signal: Signal) -> Signal:
+    during = signal.during(candidate.start_s, candidate.end_s)
+    return during.where(during["label"] == candidate.label.weights_key) if len(during) else during

@@ -1,0 +1,125 @@
+"""A stage that fails says so, erases nothing that another found, and never leaves a video `clear`."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+import mmvad
+from mmvad.errors import MediaError
+from mmvad.signals import scanner
+from mmvad.signals.sound import SoundExtractor
+from tests import footage
+
+MISSING = "/nonexistent"
+
+
+@pytest.fixture(scope="module")
+def talking(tmp_path_factory):
+    """`both.mp4` burns and threatens; `calm.mp4` does neither."""
+    folder = tmp_path_factory.mktemp("talking")
+    footage.write(folder / "both.mp4", footage.fire(3), footage.speech("I am going to kill you.", folder))
+    footage.write(folder / "calm.mp4", footage.pan("china", 3), footage.speech("Good morning everyone.", folder))
+    return folder
+
+
+def failed(report):
+    return [name for name, stage in report.stages.items() if stage.status == "failed"]
+
+
+def labels(report):
+    return {event.label for event in report.events}
+
+
+@pytest.mark.parametrize(
+    ("option", "stage", "found", "calm"),
+    [
+        ("speech_model", "speech", {"fire"}, "review"),
+        ("sentence_model", "phrases", {"fire"}, "review"),
+        ("sound_model", "sound", {"fire", "fight"}, "review"),
+        ("vision_model", "picture", {"fight"}, "error"),
+    ],
+)
+def test_a_missing_detector_costs_only_its_own_findings(variant, talking, option, stage, found, calm):
+    analyzer = variant(**{option: MISSING})
+    report = analyzer.analyze(talking / "both.mp4")
+    assert (labels(report), failed(report)) == (found, [stage]) and MISSING in report.stages[stage].reason
+    assert report.verdict == ("flag" if "fire" in found else "review") and "Not fully examined" in report.summary
+    assert analyzer.analyze(talking / "calm.mp4").verdict == calm
+
+
+def test_a_model_that_the_file_does_not_need_is_not_missed(variant, clips):
+    assert variant(speech_model=MISSING, sound_model=MISSING).analyze(clips / "temple.mp4").verdict == "clear"
+
+
+def test_a_typed_label_that_cannot_be_prepared_hides_no_other(variant, clips):
+    analyzer = variant(sentence_model=MISSING)
+    fire, temple = (analyzer.analyze(clips / name, ["a dog"]) for name in ("fire.mp4", "temple.mp4"))
+    assert (fire.verdict, temple.verdict, failed(temple)) == ("flag", "review", ["typed_labels"])
+
+
+def test_an_error_inside_a_model_costs_only_its_stage(quick, talking, monkeypatch):
+    monkeypatch.setattr(SoundExtractor, "add", lambda *_: np.empty(1 << 50))
+    report = quick.analyze(talking / "both.mp4")
+    assert (labels(report), failed(report)) == ({"fire", "fight"}, ["sound"])
+
+
+def test_missing_generators_leave_the_verdict_and_index_goes_on(cli, clips, tmp_path):
+    broken = ("--captioner", MISSING, "--llm", MISSING)
+    result = cli("analyze", clips / "fire.mp4", "--json", *broken)
+    report = mmvad.Report.from_json(result.stdout)
+    assert (result.returncode, report.verdict, failed(report)) == (0, "flag", ["captions", "llm"])
+    assert "fire" in report.events[0].explanation and not report.unexamined
+
+    result = cli("index", clips, "--library", tmp_path / "library", "--json", *broken)
+    assert [json.loads(line)["verdict"] for line in result.stdout.splitlines()] == ["flag", "clear", "clear"]
+    assert result.returncode == 0 and "stage captions failed" in result.stderr
+
+
+def test_key_frames_that_cannot_be_written_leave_the_verdict(variant, clips):
+    report = variant(key_frames=clips / "fire.mp4" / "frames").analyze(clips / "fire.mp4")
+    assert (report.verdict, failed(report)) == ("flag", ["key_frames"])
+
+
+def test_footage_that_vanishes_before_it_is_captioned_leaves_the_verdict(analyzer, clips, tmp_path):
+    steps = analyzer.analyze_in_steps(shutil.copy(clips / "fire.mp4", tmp_path))
+    next(steps)
+    (tmp_path / "fire.mp4").unlink()
+    [report] = steps
+    assert (report.verdict, failed(report)) == ("flag", ["captions"])
+
+
+@pytest.mark.parametrize(("seconds", "verdict"), [(7, "flag"), (3, "error")])
+def test_what_was_seen_before_the_decoder_crashed_is_kept(quick, clips, monkeypatch, seconds, verdict):
+    def crashing(path, read=scanner.read_media, **request):
+        yield from list(read(path, **request))[: seconds + 1]
+        raise MediaError("The decoder crashed.")
+
+    monkeypatch.setattr(scanner, "read_media", crashing)
+    report = quick.analyze(clips / "fire.mp4")
+    assert (report.verdict, failed(report)) == (verdict, ["decode"])
+    assert [(gap.start_s, gap.end_s) for gap in report.unexamined] == [(7, 11)] * (verdict == "flag")
+
+
+def test_a_library_makes_good_a_failed_stage_and_a_failure_erases_nothing_stored(variant, quick, talking, tmp_path):
+    library, clip = mmvad.Library(tmp_path / "library"), talking / "both.mp4"
+
+    def index(analyzer):
+        library.analyzer = analyzer
+        [added] = library.add(clip)
+        return list(added.failed_stages), labels(library.report(clip)), bool(library.report(clip).unexamined)
+
+    assert index(variant(speech_model=MISSING)) == (["speech"], {"fire"}, True)
+    assert index(quick) == ([], {"fire", "fight"}, False)
+    assert index(variant(speech_model=MISSING)) == (["speech"], {"fire", "fight"}, False)
+    assert index(variant(sentence_model=MISSING, sensitivity=0.6))[1] == {"fire", "fight"}
+    assert index(variant(sentence_model=MISSING, thorough=True))[1] == {"fire", "fight"}
+
+
+def test_a_stream_is_watched_without_the_models_that_are_missing(variant, talking):
+    alerts = list(
+        mmvad.watch(talking / "both.mp4", variant(explain=True, speech_model=MISSING, captioner=MISSING, llm=MISSING))
+    )
+    assert {one.event.label for one in alerts if one.kind in ("alert", "explanation")} == {"fire"}
+    assert sum("stage speech failed" in one.message for one in alerts) == 1

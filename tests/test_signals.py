@@ -1,0 +1,83 @@
+"""Observations by signal: storing them, adding one, and heads that outlive a change of cues."""
+
+import json
+
+import numpy as np
+import pytest
+from safetensors.numpy import save_file
+
+import mmvad
+from mmvad.detect.cues import VISUAL_CUES
+from mmvad.signals.extractor import Extractor
+from mmvad.signals.observations import Observations
+from mmvad.signals.picture import PictureExtractor
+from mmvad.signals.speech import SpeechExtractor
+from tests import footage
+from tests.pipeline import report_of
+
+
+class Brightness(Extractor):
+    name, model = "brightness", "mean"
+
+    def add(self, items):
+        for picture in items:
+            self.record(picture.second, level=picture.image.mean())
+
+
+def test_observations_round_trip_and_cannot_be_changed(quick, tmp_path):
+    clip = footage.write(tmp_path / "a.ts", footage.fire(3), footage.speech("Good morning everyone.", tmp_path))
+    before = quick.scan(clip).observations
+    after = Observations.from_bytes(before.to_bytes())
+    assert after.header() == before.header() and after.seek_points
+    assert list(after.signals) == ["picture", "motion", "signature", "sound", "speech"]
+    for name, signal in before.signals.items():
+        assert len(signal) and after[name].model == signal.model
+        np.testing.assert_equal(dict(after[name].columns), dict(signal.columns))
+    with pytest.raises(ValueError, match="read-only"):
+        before["picture"]["whole"][0] = 0
+
+
+def test_a_library_computes_only_the_signal_that_a_video_lacks(variant, quick, tmp_path, monkeypatch):
+    clip = footage.write(tmp_path / "a.mp4", footage.pan("china", 3), footage.speech("I will kill you.", tmp_path))
+    library = mmvad.Library(tmp_path / "library")
+
+    def index(analyzer):
+        library.analyzer = analyzer
+        [added] = library.add(clip)
+        assert not added.failed_stages
+        return added.outcome, added.verdict
+
+    assert index(variant(speech=False)) == ("analysed", "clear")
+    with monkeypatch.context() as patch:
+        patch.setattr(PictureExtractor, "add", None)
+        assert [index(quick), index(quick)] == [("analysed", "review"), ("known", "review")]
+    monkeypatch.setattr(SpeechExtractor, "add", None)
+    assert index(variant(speech=False, thorough=True)) == ("analysed", "review")
+    assert index(quick) == ("known", "review")
+
+    extractors = mmvad.Analyzer.extractors
+    monkeypatch.setattr(PictureExtractor, "add", None)
+    monkeypatch.setattr(mmvad.Analyzer, "extractors", lambda *some, **more: [*extractors(*some, **more), Brightness()])
+    assert index(quick) == ("analysed", "review")
+    assert len(library.observations(clip)["brightness"]) == 3 and library.thumbnail(1, 0)
+
+
+def rewritten(head, path, inputs):
+    """The head as a release with these visual cues would have stored it."""
+    places = [VISUAL_CUES.index(name) if name in VISUAL_CUES else 0 for name in inputs]
+    weights = dict(head.weights)
+    for name in ("prior", "shared.weight", "fuse.0.weight"):
+        weights[name] = weights[name][..., places + list(range(len(VISUAL_CUES), weights[name].shape[-1]))].copy("C")
+    save_file(weights, path, {"mmvad_head": json.dumps(head.card.model_dump() | {"visual_inputs": inputs})})
+    return path
+
+
+def test_a_head_finds_its_inputs_by_name(variant, quick, fire_scan, tmp_path):
+    def report_with(inputs):
+        return report_of(variant(head=rewritten(quick.head, tmp_path / "head.safetensors", inputs)), fire_scan)
+
+    shuffled = report_with(["a retired cue", *reversed(VISUAL_CUES)])
+    assert shuffled.timeline == report_of(quick, fire_scan).timeline
+    assert "a retired cue" in shuffled.stages["scoring"].reason
+    older = report_with([name for name in VISUAL_CUES if not name.startswith("motion")])
+    assert [event.label for event in older.events] == ["fire"] and older.timeline != shuffled.timeline
