@@ -20,7 +20,7 @@ from mmvad.policy import Context
 from mmvad.report import Utterance
 from mmvad.signals.observations import Observations
 from tests import footage
-from tests.pipeline import analysis_of, report_of, taking
+from tests.pipeline import analysis_of, edited, report_of, taking
 
 
 @pytest.fixture(scope="module")
@@ -77,17 +77,16 @@ def test_an_hour_stays_clear_and_two_seconds_in_it_are_found(quick, fire):
 @pytest.mark.parametrize("head", [None, "none"])
 @pytest.mark.parametrize("cuts", [2, 40, 600])
 def test_what_surrounds_an_incident_does_not_lower_it(variant, fire, cuts, head):
-    analyzer, incident, harmless = variant(head=head), [5, 6], [1, 9] * (cuts // 2)
+    analyzer, incident, harmless = variant(head=head), [4, 5], [9, 1] * (cuts // 2)
     alone, padded = (
-        report_of(analyzer, taking(fire, seconds)) for seconds in (incident, harmless + incident + harmless)
+        report_of(analyzer, taking(fire, seconds)) for seconds in (incident, harmless + incident + harmless[::-1])
     )
     assert [point.score for point in padded.timeline[cuts : cuts + 2]] == [point.score for point in alone.timeline]
     assert 0.5 < alone.score < 1
 
 
-@pytest.mark.parametrize("clip", ["cctv_fights/fight/021.mp4"])
-def test_padding_does_not_hide_a_weak_real_incident(quick, fire, data, clip):
-    weak = quick.scan(data / clip).observations
+def test_padding_does_not_hide_a_weak_real_incident(quick, fire, data):
+    weak = quick.scan(data / "cctv_fights/fight/021.mp4").observations
     harmless = [(fire, second) for second in [1, 9] * 300]
     [event] = report_of(quick, edited(*harmless, (weak, 0), (weak, 1), *harmless)).events
     assert 0.5 < event.score == report_of(quick, taking(weak, [0, 1])).score < 0.8

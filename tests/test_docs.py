@@ -78,7 +78,7 @@ def run_command(command, server):
 
 
 @pytest.mark.usefixtures("loaded_models")
-@pytest.mark.parametrize("page", filter(blocks_of, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(blocks_of, PAGES)), ids=lambda page: page.name)
 def test_examples(page, desk, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(desk, tmp_path / "desk"))
     monkeypatch.setattr("mmvad.cli.console.show_logs", lambda: None)  # It would take later tests' logs away.

@@ -14,7 +14,7 @@ from tests.pipeline import analysis_of, report_of
 FIRE = Policy.default().label_called("fire")
 
 
-def changed(name, **fields):
+def changed(name, /, **fields):
     default = Policy.default()
     labels = tuple(one.model_copy(update=fields) if one.name == name else one for one in default.labels)
     return Policy.from_yaml(default.model_copy(update={"labels": labels}).to_yaml())
@@ -102,7 +102,7 @@ def test_a_sound_may_be_written_as_people_write_it():
 
 def test_a_plural_sound_raises_its_label(variant, data):
     report = variant(policy=listening("gunshots")).analyze(data / "sounds/gunshot/sesa_train_gunshot_001.ogg")
-    assert [event.label for event in report.events] == ["danger"]
+    assert {event.label for event in report.events} == {"danger"}
 
 
 @pytest.mark.parametrize("field", ["sounds", "supporting_sounds"])

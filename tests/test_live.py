@@ -5,6 +5,7 @@ from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import mmvad
@@ -80,6 +81,7 @@ def test_only_a_new_label_or_a_rise_to_flag_is_news():
     assert news(6, event("fight", "review", 0, 2), event("fight", "review", 6, 7)) == []
     [first] = incidents.due(6, interrupted=False)
     assert news(20, event("fight", "flag", 6, 21)) == [("fight", "flag")]
+    assert news(20, event("fight", "review", 0, 2), event("fight", "flag", 6, 21)) == []
     assert news(21, event("fight", "review", 6, 22), event("fire", "flag", 21, 22)) == [("fire", "flag")]
     assert news(25, event("fight", "flag", 6, 26), event("fire", "flag", 21, 26)) == []
     assert incidents.due(25, interrupted=False) == []
@@ -88,13 +90,14 @@ def test_only_a_new_label_or_a_rise_to_flag_is_news():
     assert news(40, event("fight", "review", 40, 41)) == [("fight", "review")]
 
 
-def test_a_rise_to_flag_is_alerted_with_its_clip(variant, tmp_path):
-    """The picture of a fire is softened by its context, until the context ends."""
-    context = {"name": "a test card", "descriptions": ["a black and white photograph of a burning pagoda by a lake"]}
+def test_a_rise_to_flag_is_alerted_with_its_clip(quick, tmp_path):
+    """A fire is first spoken of, then seen."""
     library = mmvad.Library(tmp_path / "library")
-    library.analyzer = variant(policy=mmvad.Policy(labels=["fire"], contexts=[context]))
-    grey = [frame[..., [1, 1, 1]] for frame in footage.fire(3)]
-    alerts = list(mmvad.watch(footage.write(tmp_path / "a.mp4", grey + footage.fire(4)), library=library))
+    library.analyzer = quick
+    words = footage.speech("The house is on fire, get out.", tmp_path)
+    sound = np.r_[footage.silence(2.5), words, footage.silence(8)]
+    clip = footage.write(tmp_path / "a.mp4", footage.pan("flower", 10) + footage.fire(3), sound)
+    alerts = list(mmvad.watch(clip, library=library))
     assert told(alerts, "alert") == [("fire", "review"), ("fire", "flag")]
     raised, explained = ({one.id: one for one in alerts if one.kind == kind} for kind in ("alert", "explanation"))
     assert raised.keys() == explained.keys() and library.report(explained.popitem()[1].clip).verdict == "flag"

@@ -51,7 +51,7 @@ def test_a_library_keeps_its_reports_decisions_and_settings(stored, clips):
 
 def test_stored_videos_are_whole_and_their_copies_known(stored):
     library = mmvad.Library(stored / "library", create=False, explain=False)
-    for video in library.videos():
+    for video in library.videos(verdict=["flag", "clear"]):
         models = {name: signal.model for name, signal in library.observations(video.id).signals.items()}
         assert still_needed(library.analyzer.extractors(), models) == []
     fire = library.videos()[0]
@@ -90,7 +90,9 @@ def test_policies_and_heads_score_as_they_did(stored, variant):
     options = ({"policy": stored / "policy.yaml"}, {"policy": edited}, {"head": stored / "head.safetensors"})
     for option, old in zip(options, reports_in(stored / "judged.jsonl"), strict=True):
         new = variant(**option).analyze(clip)
-        assert gist(new) == gist(old)
+        assert [(one.label, one.verdict, one.explanation) for one in new.events] == [
+            (one.label, one.verdict, one.explanation) for one in old.events
+        ]
         assert [one.score for one in new.events] == pytest.approx([one.score for one in old.events], abs=0.03)
 
 

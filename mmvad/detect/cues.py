@@ -50,9 +50,14 @@ class Cues:
 
 
 def gather_cues(
-    observations: Observations, pictures: FrameEmbeddings, audio: AudioScores, matcher: Matcher, causal: bool = False
+    observations: Observations,
+    pictures: FrameEmbeddings,
+    audio: AudioScores,
+    matcher: Matcher,
+    scenes: Scenes,
+    causal: bool = False,
 ) -> Cues:
-    labels, scenes = matcher.policy.labels, Scenes.of(pictures.whole, motion_of(observations, "cut"))
+    labels = matcher.policy.labels
     violent, sudden = (np.array([[label.motion == kind] for label in labels]) for kind in ("violent", "sudden"))
     typed = np.array([[label.scoring == "typed"] for label in labels])
     cues: dict[str, np.ndarray] = {"typed": typed, "violent_label": violent}

@@ -15,9 +15,11 @@ class Scenes:
     """Whether each second begins a scene."""
 
     @classmethod
-    def of(cls, embeddings: np.ndarray, cuts: np.ndarray) -> Self:
-        """At a cut that the flow saw, or wherever a second's embedding is unlike the one before."""
-        return cls(np.r_[True, (_cosines(embeddings, 1) < SAME_SCENE) | (cuts[1:] > 0)])
+    def of(cls, embeddings: np.ndarray) -> Self:
+        return cls(np.r_[True, _cosines(embeddings, 1) < SAME_SCENE])
+
+    def split_at(self, cuts: np.ndarray) -> Self:
+        return type(self)(self.starts | cuts)
 
     def slices(self) -> list[slice]:
         return [slice(*edges) for edges in pairwise([*np.flatnonzero(self.starts).tolist(), len(self.starts)])]

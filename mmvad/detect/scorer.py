@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logit
 
+from mmvad.signals.motion import motion_of
 from mmvad import tuning
 from mmvad.detect.audio import AudioScores, score_audio
 from mmvad.detect.calibration import SUSTAIN_SCORE, Anchors, level_of, review_band
@@ -102,11 +103,20 @@ class Scorer:
     def _score_picture(
         self, observations: Observations, pictures: FrameEmbeddings, audio: AudioScores, causal: bool
     ) -> _PictureScores:
-        cues = gather_cues(observations, pictures, audio, self.matcher, causal)
-        with_audio = self._calibrated(cues, causal) * pictures.has_picture
-        alone = self._calibrated(cues.without_audio(), causal) * pictures.has_picture if cues.has_audio else with_audio
-        contexts = find_contexts(pictures, cues.scenes, self.matcher, causal)
-        return _PictureScores(with_audio, alone, (cues["whole_best"] + cues["crop_best"]) / 2, *contexts, cues.scenes)
+        # Footage that looks alike across a cut may be the incident's own lead-in, which sets it off, or padding,
+        # which would hide it. So it is scored both ways, and the higher score counts.
+        scenes = Scenes.of(pictures.whole)
+        shots = scenes.split_at(motion_of(observations, "cut") > 0)
+        with_audio = alone = np.zeros(audio.speech.shape)
+        for division in (shots, scenes) if (shots.starts != scenes.starts).any() else (scenes,):
+            cues = gather_cues(observations, pictures, audio, self.matcher, division, causal)
+            scores = self._calibrated(cues, causal) * pictures.has_picture
+            unheard = (
+                self._calibrated(cues.without_audio(), causal) * pictures.has_picture if cues.has_audio else scores
+            )
+            with_audio, alone = np.maximum(with_audio, scores), np.maximum(alone, unheard)
+        contexts = find_contexts(pictures, shots, self.matcher, causal)
+        return _PictureScores(with_audio, alone, (cues["whole_best"] + cues["crop_best"]) / 2, *contexts, shots)
 
     def _combined(self, picture: _PictureScores, audio: AudioScores) -> Scores:
         sensitivity = np.array([[self.policy.sensitivity_of(label)] for label in self.policy.labels])

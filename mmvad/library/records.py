@@ -153,7 +153,7 @@ def read(store: Store, video: int) -> Stored | None:
 
 
 def write(db: sqlite3.Connection, record: Record) -> int:
-    """Replaces what was stored for the same content, but keeps its decisions and its other signals. Returns the video's id."""
+    """Replaces what was stored for the same content, but keeps its decisions. Returns the video's id."""
     db.execute(
         "INSERT INTO videos (content, source, added_at) VALUES (?, ?, ?) ON CONFLICT (content) DO NOTHING",
         (record.file.content, os.fsencode(record.file.path), now()),

@@ -13,6 +13,7 @@ class Incident:
 
     event: Event
     """As it was last alerted. Its id is the incident's."""
+    start_s: float
     end_s: float
     news_s: float
     """When what was last alerted began: the incident itself, or its rise to `flag`."""
@@ -20,11 +21,8 @@ class Incident:
     """The ids of the alerts that still await their explanation and clip."""
 
     def is_continued_by(self, event: Event) -> bool:
-        is_near = event.start_s <= self.end_s + tuning.QUIET_S and event.end_s >= self.event.start_s
-        return is_near and (event.label, event.raised_by == "scene") == (
-            self.event.label,
-            self.event.raised_by == "scene",
-        )
+        is_near = event.start_s <= self.end_s + tuning.QUIET_S and event.end_s >= self.start_s
+        return is_near and event.label == self.event.label
 
 
 class Incidents:
@@ -44,7 +42,9 @@ class Incidents:
                 if not incident.unexplained:
                     incident.news_s = min(second, event.end_s - 1)
             elif event.end_s > second - tuning.STALE_S:
-                incident = Incident(event.model_copy(update={"id": _new_id()}), event.end_s, news_s=event.start_s)
+                incident = Incident(
+                    event.model_copy(update={"id": _new_id()}), event.start_s, event.end_s, news_s=event.start_s
+                )
                 self._open.append(incident)
             else:
                 continue

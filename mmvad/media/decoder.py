@@ -46,7 +46,7 @@ class Finished:
     duration_s: float
     picture_end_s: float
     gaps: list[Gap]
-    seek_points: tuple[SeekPoint, ...] = ()
+    seek_points: tuple[SeekPoint, ...] | None = None
 
 
 Item = Opened | Picture | Sound | Finished
@@ -119,7 +119,7 @@ class _Pass:
             cause = self._skipped[0] if self._skipped else f"it is damaged or cut short{too_large}"
             raise MediaError(f"Nothing in the file could be decoded: {cause}; get a good copy or export it as MP4.")
         self._note_missing_parts()
-        seek_points = self._key_frames.seek_points() if self._key_frames else ()
+        seek_points = self._key_frames.seek_points() if self._key_frames else None
         yield Finished(self._end_s(), self._end_s("picture"), self._gaps, seek_points)
 
     def _packets(self) -> Iterator[av.Packet]:

@@ -43,7 +43,7 @@ def frame_at(frames: Frames, time_s: float) -> np.ndarray:
 class FileFrames:
     path: str
     stamp: tuple[int, int]
-    seek_points: tuple[SeekPoint, ...] = ()
+    seek_points: tuple[SeekPoint, ...] | None = None
 
     @classmethod
     def of(cls, path: str) -> Self:

@@ -16,12 +16,14 @@ from mmvad.media.container import decoded, main_video, open_media, ready_to_deco
 from mmvad.media.tracks import Clock
 
 # Reports round times to a millisecond.
-SAME_TIME_S = 1e-3
+SAME_TIME_S = 6e-4
 
 # Their timestamps may be missing or start again, but a player can join them at any key frame.
-_JOINABLE = ("mpegts", "mpeg", "h264", "hevc", "obu", "m4v", "mpegvideo", "mjpeg")
+_JOINABLE = ("mpegts", "h264", "hevc", "obu", "m4v", "mpegvideo", "mjpeg")
+# Their timestamps can be trusted without a scan.
+_INDEXED = ("mov", "avi")
 # A container may land on a key frame that is shown after the wanted time; then an earlier time is tried.
-_LEADS_S = (0, 1, 16)
+_LEADS_S = (0, 1, 4, 16)
 
 
 class SeekPoint(NamedTuple):
@@ -69,13 +71,18 @@ class KeyFrameLog:
         return tuple(sorted(by_second.values()))
 
 
-def shown_from(path: str, start_s: float, points: Sequence[SeekPoint] = ()) -> Iterator[Shown]:
-    """Every frame from a key frame at or before `start_s`. Where no such frame can be found, from the first."""
+def shown_from(path: str, start_s: float, points: Sequence[SeekPoint] | None = None) -> Iterator[Shown]:
+    """Every frame from a key frame at or before `start_s`. Where no such frame can be found, from the first.
+
+    `points` are the scan's; None for a file that has not been scanned for them.
+    """
     if points:
         point = points[max(bisect_right(points, start_s + SAME_TIME_S, key=lambda one: one.time_s) - 1, 0)]
         attempts = [_joined_at(path, point)] if point.byte else []
     else:
-        attempts = [_after_seeking(path, start_s - lead_s) for lead_s in _LEADS_S if start_s > lead_s]
+        attempts = [
+            _after_seeking(path, start_s - lead_s, points is not None) for lead_s in _LEADS_S if start_s > lead_s
+        ]
     for attempt in attempts:
         with closing(attempt):  # type: ignore[type-var]
             first = None
@@ -89,10 +96,10 @@ def shown_from(path: str, start_s: float, points: Sequence[SeekPoint] = ()) -> I
             yield from _timed(stream, decoded(container.demux(stream)), Clock(container, stream))
 
 
-def _after_seeking(path: str, time_s: float) -> Iterator[Shown]:
+def _after_seeking(path: str, time_s: float, was_scanned: bool) -> Iterator[Shown]:
     with open_media(path) as container:
         stream = main_video(container)
-        if stream and stream.time_base and container.format.name not in _JOINABLE:
+        if stream and stream.time_base and (was_scanned or container.format.name.startswith(_INDEXED)):
             container.seek(int((time_s + (container.start_time or 0) / av.time_base) / stream.time_base), stream=stream)
             yield from _timed(stream, decoded(container.demux(stream)), Clock(container, stream))
 
@@ -103,9 +110,7 @@ def _joined_at(path: str, point: SeekPoint) -> Iterator[Shown]:
             return
         ready_to_decode(stream)
         packets = container.demux(stream)
-        # In a program stream, the end of the frame before shares the key frame's place.
-        first = next((packet for packet in packets if packet.is_keyframe or packet.pos), None)
-        if first is not None and not first.pos:
+        if (first := next(packets, None)) is not None and first.is_keyframe and not first.pos:
             frames = decoded(chain([first], packets))
             if (key := next(frames, None)) and key.key_frame:
                 yield from _timed(stream, chain([key], frames), Clock(container, stream, first_s=point.time_s))

@@ -98,7 +98,7 @@ class Observations:
     signals: Mapping[str, Signal]
     gaps: tuple[Gap, ...] = ()
     stages: Mapping[str, Stage] = field(default_factory=dict)
-    seek_points: tuple[SeekPoint, ...] = ()
+    seek_points: tuple[SeekPoint, ...] | None = None
 
     def __getitem__(self, name: str) -> Signal:
         return self.signals.get(name, Signal())
@@ -127,13 +127,14 @@ class Observations:
         fields = json.loads(header)
         if fields["version"] > FORMAT_VERSION:
             raise MmvadError("These observations were stored by a newer mmvad; upgrade it.")
+        points = fields.get("seek_points")
         return cls(
             fields["duration_s"],
             fields["seconds"],
             signals,
             gaps=tuple(Gap(**gap) for gap in fields["gaps"]),
             stages={name: Stage(**stage) for name, stage in fields["stages"].items()},
-            seek_points=tuple(SeekPoint(*point) for point in fields.get("seek_points", ())),
+            seek_points=None if points is None else tuple(SeekPoint(*point) for point in points),
         )
 
     def to_bytes(self) -> bytes:

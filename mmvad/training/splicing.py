@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mmvad.detect.scenes import Scenes
 from mmvad.detect.audio import score_audio
 from mmvad.detect.cues import CUES, Cues, gather_cues
 from mmvad.detect.descriptions import Matcher
@@ -66,9 +67,10 @@ class Curriculum:
         audio = score_audio(observations, self._matcher.policy, self._models, stages)
         if error := next(iter(stages.errors.values()), self._matcher.failure):
             raise error
-        cues = gather_cues(observations, pictures, audio, self._matcher)
+        scenes = Scenes.of(pictures.whole)
+        cues = gather_cues(observations, pictures, audio, self._matcher, scenes)
         motionless = observations.with_signal(MOTION, Signal())
-        still_cues = gather_cues(motionless, replace(pictures, crop=pictures.whole), audio, self._matcher)
+        still_cues = gather_cues(motionless, replace(pictures, crop=pictures.whole), audio, self._matcher, scenes)
         targets = np.array([self._target(example, index) for index in range(len(self.labels))], np.float32)
         return Clip(example, cues, still_cues, targets)
 
