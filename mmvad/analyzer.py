@@ -8,8 +8,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from mmvad.detect.audio import check_sounds
 from mmvad.detect.head import choose_head
+from mmvad.detect.policy_checks import check_categories, check_sounds
 from mmvad.detect.proposal import Detection, propose
 from mmvad.detect.scorer import Scorer
 from mmvad.errors import MediaError
@@ -45,6 +45,7 @@ class Analyzer:
         self.scene = Scene.load(self.options.scene) if self.options.scene else None
         self.policy = self.options.load_policy().with_labels(self.head.card.added_labels if self.head else ())
         check_sounds(self.policy, self.options)
+        check_categories(one for one in self.policy.labels if not (self.head and self.head.rows([one]).any()))
         self.verifiers: Sequence[Verifier] = ()
         """They run before the verdict is given."""
         self.generative_verifiers: Sequence[Verifier] = (CaptionVerifier(self.models), LlmVerifier(self.models))
@@ -90,24 +91,19 @@ class Analyzer:
 
     def run(self, scan: Scan, progress: Progress = no_progress, earlier: Sequence[Event] = ()) -> Iterator[Analysis]:
         """The steps of `analyze_in_steps`, from a scan. Events that `earlier` already had keep their ids."""
-        detection = propose(scan, self.scorer)
-        detection = keep_ids(verify(detection, self.verifiers, scan.frames, progress), earlier)
-        why_not = "not yet run" if self.options.explain else "turned off"
-        yield _concluded(scan, verify(detection, self.generative_verifiers, None, why_not=why_not))
-        if (
-            self.options.explain
-            and scan.frames
-            and any(unexamined(detection, one) for one in self.generative_verifiers)
-        ):
-            yield _concluded(scan, verify(detection, self.generative_verifiers, scan.frames, progress))
+        proposed = propose(scan, self.scorer)
+        verified = keep_ids(verify(proposed, self.verifiers, scan.frames, progress), earlier)
+        slow, why_not = self.generative_verifiers, "not yet run" if self.options.explain else "turned off"
+        yield _concluded(scan, verify(verified, slow, frames=None, why_not=why_not))
+        if self.options.explain and scan.frames and any(unexamined(verified, one) for one in slow):
+            yield _concluded(scan, verify(verified, slow, scan.frames, progress))
 
     def with_key_frames(self, analysis: Analysis) -> Analysis:
         """The only step that writes anything: the files that `Options.key_frames` asks for."""
-        if not (self.options.key_frames and analysis.scan.frames and analysis.report.events):
-            return analysis
-        return replace(
-            analysis, report=save_key_frames(analysis.report, analysis.scan.frames, Path(self.options.key_frames))
-        )
+        folder, frames = self.options.key_frames, analysis.scan.frames
+        if folder and frames and analysis.report.events:
+            return replace(analysis, report=save_key_frames(analysis.report, frames, Path(folder)))
+        return analysis
 
     # Its parts
 

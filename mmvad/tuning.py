@@ -1,4 +1,4 @@
-"""Every number that was chosen by trial, with what it trades off. Limits and sizes stay beside their code.
+"""The thresholds and weights that were chosen by trial, each with its reason. Training's are in its `Recipe`.
 
 Those under "Decoding", "Movement" and "Cues" shape the head's inputs: changing one means training it again.
 Margins and leads are in logits of the image encoder, levels in grey values, and speeds in frame sides a second.
@@ -6,7 +6,7 @@ Margins and leads are in logits of the image encoder, levels in grey values, and
 
 # Scenes
 
-# Frames whose embeddings have a lower cosine show different scenes. Unrelated videos give about 0.5.
+# Frames whose embeddings have a lower cosine show different scenes.
 SAME_SCENE = 0.7
 
 # Decoding
@@ -21,6 +21,8 @@ NARROWEST_BLURRED_SIDE, BLURRED_DETAIL_SHARE, SEAM_LEVEL = 0.08, 0.3, 5
 SAME_BARS = 0.03
 # A dim frame's highlights are lifted to this level, but by no more than this gain, which would lift only noise.
 HIGHLIGHT_LEVEL, MOST_GAIN = 170, 4
+# Text stands out from its ground by this much. Fewer marks in a row are more often windows than a word.
+INK_CONTRAST, FEWEST_LETTERS = 80, 5
 
 # Movement
 
@@ -32,7 +34,7 @@ MOVING_SPEED = 0.04
 CUT_LEVEL, CUT_CORRELATION = 15, 0.55
 # Flow can bend one scene into another. So a change this many times the last half second's is judged without it.
 CUT_SPIKE = 4
-# The crop's side, as a share of the frame's short side. Smaller crops lose one of the people involved.
+# The crop's side, as a share of the frame's short side. It must hold two people who are close to the camera.
 CROP_SHARE = 0.75
 
 # Sampling
@@ -111,6 +113,8 @@ CONTEXT_RAISING_LEAD, CONTEXT_RAISING_SPAN = 3.0, 5.0
 
 # A dip this short is a pause in one incident.
 BRIDGED_GAP_S = 2
+# The head finds incidents better than the descriptions do, but names them worse, so it counts less towards a name.
+HEAD_FIT_WEIGHT = 0.5
 # The fit that an incident must gain to change its label: much within a scene, little at a cut.
 RELABEL_PRICE, RELABEL_PRICE_AT_CUT = 4.0, 0.7
 # A label's fit loses this much for each unit of score that it lacks, since a name needs evidence of its own.
@@ -128,6 +132,13 @@ PEAK_CELLS = 4
 PROTOTYPES, NEIGHBOUR_ZONE_WEIGHT = 48, 0.2
 # Allowances above normal footage, for novelty and for prediction error, which has the longer tail.
 SCENE_HEADROOM = (1.0, 1.6)
+# Limits hold this share of the normal seconds: all but glitches.
+NORMAL_SHARE = 0.998
+# A band of the frame where little was seen gets at least this share of the fastest band's speed.
+BORROWED_SPEED_SHARE = 0.75
+# Without labels, learning starts from the calmest seconds. Each round's limits hold only the bulk of those chosen:
+# from their extremes, they would creep up to the anomalies.
+CALMEST_SHARE, BULK_SHARE, SELF_TRAINING_ROUNDS = 0.3, 0.75, 3
 # A second is raised this many times beyond normal; the steepness flags it at 1.3 times that.
 ANOMALY_RATIO, ANOMALY_STEEPNESS = 1.2, 5.3
 # A region holds the patches within this reach of the strongest that have this share of its strength.
@@ -172,10 +183,16 @@ MOST_LLM_LOGIT = 3.0
 
 # With the captioner agreeing, a statement is likely from this score; without, it is absent under this one.
 LIKELY_SCORE, UNLIKELY_SCORE = 0.35, 0.2
-# A request means a label at this cosine. Lower, "fire engine" would mean `fire`.
+# A request means a label at this cosine. It is high, since "fire engine" must not mean `fire`.
 SAME_LABEL_COSINE = 0.8
 # A picture matches where the query's logit, plus its lead over everyday descriptions, reaches this.
 MATCHING_FIT = 15.0
+# Added where a label that the query mentions did, or did not, score. The scale spreads fits over the hits' scores.
+LABEL_FIT, FIT_SCALE = (3, -1), 6
+# Only moments this near a video's best count, so that a hit is a moment and not the whole video.
+HIT_SCORE_RANGE = 0.15
+# The more of a query's words are spoken, the less it is by chance.
+SCORE_PER_WORD, MOST_WORD_SCORE = 0.13, 0.97
 # Sounds with a lower cosine are not alike.
 ALIKE_SOUND = 0.6
 # A copy's frames have the first cosine, and a still's the second; its signature correlates by the third.

@@ -91,6 +91,11 @@ def test_version_1_is_given_the_behaviour_that_it_implied():
     assert Policy.from_yaml(f"version: 2\n{text}").labels[0] == Label(name="Weapon")
 
 
+def test_a_misspelt_category_is_pointed_out(caplog):
+    mmvad.Analyzer(policy=changed("fight", category="figth"))
+    assert "did you mean 'fight'" in caplog.text
+
+
 def listening(sounds, field="sounds"):
     return Policy.from_yaml(f"labels:\n  - name: danger\n    {field}: [{sounds}]")
 

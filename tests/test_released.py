@@ -105,6 +105,12 @@ def test_a_policy_and_a_head_still_judge(stored, variant):
     assert [(report.events[0].label, report.events[0].start_s) for report in reports] == [("fire", 4), ("code 7", 0)]
 
 
+def test_a_label_that_a_head_was_trained_on_can_be_renamed(stored, variant, clips):
+    policy = mmvad.Policy.from_yaml("labels: [{name: flowers in the lobby, category: code 7}]")
+    report = variant(head=stored / "head.safetensors", policy=policy).analyze(clips / "flower.mp4")
+    assert (report.labels, report.verdict) == (["flowers in the lobby"], "flag")
+
+
 def test_a_scene_still_knows_its_normal(stored, variant):
     analyzer = variant(scene=stored / "scene.yaml")
     calm, runner = (

@@ -12,12 +12,16 @@ from tests.pipeline import analysis_of, report_of
 
 class Scripted:
     name, activity, model = "second_look", "verifying", "scripted"
+    most = 9
 
     def __init__(self, *findings):
         self.findings, self.examined = findings, []
 
-    def choose(self, candidates):
-        return candidates
+    def wants(self, candidate):
+        return True
+
+    def limit(self, detection):
+        return self.most
 
     def examine(self, candidate, detection, frames):
         self.examined.append(candidate.label.name)
@@ -103,6 +107,17 @@ def test_what_a_verifier_saw_is_not_examined_twice_and_serves_without_the_footag
     analyzer.verifiers[0].model = "another"
     report_of(analyzer, stored)
     assert analyzer.verifiers[0].examined[2:] == ["fire"]
+
+
+def test_a_verifier_examines_the_strongest_that_it_can_afford_and_the_rest_stand(verifying, fire_scan):
+    analyzer = verifying({"outcome": "reject"}).with_labels(["an orange flower"])
+    analyzer.verifiers[0].most = 1
+    report = report_of(analyzer, fire_scan)
+    assert [[one.label for one in some] for some in (report.rejected, report.events)] == [
+        ["fire"],
+        ["an orange flower"],
+    ]
+    assert report.notices == ["Stage second_look ran: on 1 of 2 events."]
 
 
 def test_a_library_keeps_a_rejection_through_rescoring_and_search(verifying, clips, tmp_path):

@@ -1,6 +1,5 @@
 """What the sound track says about each label: named sounds, and spoken words."""
 
-import logging
 import math
 import re
 from collections.abc import Mapping
@@ -10,22 +9,17 @@ import numpy as np
 from scipy.special import expit
 
 from mmvad import tuning
+from mmvad.detect.policy_checks import needs_clap, sounds_to_report
 from mmvad.detect.runs import runs
-from mmvad.errors import UsageError
 from mmvad.models.graphs import similarities
 from mmvad.models.loaded import Models
-from mmvad.models.sound import takes_any_sound
-from mmvad.options import Options
 from mmvad.policy import Label, Policy
-from mmvad.policy.sounds import BUILT_IN, NEEDING_CLAP, nearest_sound_name
 from mmvad.report import Evidence, SoundEvent, Utterance
 from mmvad.signals.observations import Observations
 from mmvad.signals.sound import SOUND
 from mmvad.signals.speech import transcript_of
 from mmvad.stages import StageLog
 from mmvad.texts import bank
-
-log = logging.getLogger(__name__)
 
 SOUND_EVENTS = "sound_events"
 PHRASES = "phrases"
@@ -78,8 +72,8 @@ def score_audio(observations: Observations, policy: Policy, models: Models, stag
     if len(observations[SOUND]):
         with stages.running(SOUND_EVENTS):
             sounds = _name_sounds(observations, policy, models)
-            if unheard := [name for name in _sounds_to_report(policy) if name not in sounds]:
-                stages.notes[SOUND_EVENTS] = _needs_clap(unheard)
+            if unheard := [name for name in sounds_to_report(policy) if name not in sounds]:
+                stages.notes[SOUND_EVENTS] = needs_clap(unheard)
     if transcript := transcript_of(observations):
         with stages.running(PHRASES):
             matches = match_phrases(transcript, policy, models)
@@ -127,35 +121,6 @@ def match_phrases(transcript: list[Utterance], policy: Policy, models: Models) -
             row = phrases[own[lead.argmax()].argmax()][0]
             matches.append(PhraseMatch(said, row, float(expit(tuning.PHRASE_STEEPNESS * lead.max()))))
     return matches
-
-
-def check_sounds(policy: Policy, options: Options, accepted: Policy | None = None) -> None:
-    """Refuses a sound that the model cannot know, and says which need CLAP. Those of `accepted` pass in silence."""
-    passing = BUILT_IN + (tuple(_sounds_to_report(accepted)) if accepted else ())
-    names = [name for name in _sounds_to_report(policy) if name not in passing]
-    if not names or (options.sound_model != Options.sound_model and takes_any_sound(options.sound_model)):
-        return
-    if unknown := next((name for name in names if name not in NEEDING_CLAP), None):
-        raise UsageError(
-            f"The policy's sound {unknown!r} is unknown; did you mean {nearest_sound_name(unknown)!r}? The default "
-            f"sound model knows {', '.join(BUILT_IN)}; any other sound needs a CLAP model as --sound-model."
-        )
-    log.warning("The policy is not applied in full: %s.", _needs_clap(names))
-
-
-def _sounds_to_report(policy: Policy) -> list[str]:
-    """The default policy's own supporting sounds are left out: its file says which need CLAP."""
-    shipped = {name for label in Policy.default().labels for name in label.supporting_sounds}
-    names = (
-        name
-        for label in policy.labels
-        for name in (*label.sounds, *(one for one in label.supporting_sounds if one not in shipped))
-    )
-    return list(dict.fromkeys(names))
-
-
-def _needs_clap(names: list[str]) -> str:
-    return f"this sound model cannot hear {', '.join(map(repr, names))}; that needs a CLAP model as --sound-model"
 
 
 def _name_sounds(observations: Observations, policy: Policy, models: Models) -> dict[str, np.ndarray]:

@@ -89,11 +89,13 @@ class Head:
         return hashlib.sha256(self.to_bytes()).hexdigest()[:12]
 
     def rows(self, labels: Sequence[Label]) -> np.ndarray:
+        """0 for a label with no weights of its own. A category may be the name that a label was trained under."""
         known = {key: row for row, key in enumerate(self.card.labels, 1)}
-        return np.array([known.get(label.weights_key, 0) for label in labels], np.int64)
+        keys = ((label.weights_key, f"name:{label.weights_key}") for label in labels)
+        return np.array([known.get(own) or known.get(former, 0) for own, former in keys], np.int64)
 
     def anchors(self, label: Label) -> Anchors:
-        is_trained = label.weights_key in self.card.labels
+        [is_trained] = self.rows([label])
         return self.card.described if label.scoring == "described" or is_trained else self.card.typed
 
     def logits(self, cues: Cues, labels: Sequence[Label], causal: bool) -> np.ndarray:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logit
 
-from mmvad.signals.motion import motion_of
 from mmvad import tuning
 from mmvad.detect.audio import AudioScores, score_audio
 from mmvad.detect.calibration import SUSTAIN_SCORE, Anchors, level_of, review_band
@@ -17,12 +16,16 @@ from mmvad.detect.head import Head
 from mmvad.detect.scenes import Scenes
 from mmvad.models.loaded import Models
 from mmvad.policy import Policy
+from mmvad.signals.motion import motion_of
 from mmvad.signals.observations import Observations, read_only
 from mmvad.signals.picture import FrameEmbeddings
 from mmvad.stages import StageLog
 
 SCORING = "scoring"
 TYPED_LABELS = "typed_labels"
+
+# In logits: more than any margin.
+_RULED_OUT = 20
 
 
 @dataclass(frozen=True)
@@ -110,10 +113,8 @@ class Scorer:
         with_audio = alone = np.zeros(audio.speech.shape)
         for division in (shots, scenes) if (shots.starts != scenes.starts).any() else (scenes,):
             cues = gather_cues(observations, pictures, audio, self.matcher, division, causal)
-            scores = self._calibrated(cues, causal) * pictures.has_picture
-            unheard = (
-                self._calibrated(cues.without_audio(), causal) * pictures.has_picture if cues.has_audio else scores
-            )
+            scores = self._calibrated(cues, causal)
+            unheard = self._calibrated(cues.without_audio(), causal) if cues.has_audio else scores
             with_audio, alone = np.maximum(with_audio, scores), np.maximum(alone, unheard)
         contexts = find_contexts(pictures, shots, self.matcher, causal)
         return _PictureScores(with_audio, alone, (cues["whole_best"] + cues["crop_best"]) / 2, *contexts, shots)
@@ -134,8 +135,7 @@ class Scorer:
             visual=visual * kept,
             is_visible=is_visible & kept,
             audio_only=audio_only * kept,
-            # The head finds incidents better than the descriptions do, but names them worse.
-            fit=(logit(visual.clip(1e-6, 1 - 1e-6)) / 2 + picture.margin - 20 * ~kept) / 2,
+            fit=(tuning.HEAD_FIT_WEIGHT * logit(visual.clip(1e-6, 1 - 1e-6)) + picture.margin - _RULED_OUT * ~kept) / 2,
             context=picture.context,
             scenes=picture.scenes,
         )
@@ -147,16 +147,15 @@ class Scorer:
         else:
             logits = _zero_shot_logits(cues, causal)
             anchors = map(_zero_shot_anchors, (label.scoring for label in labels))
-        return np.array([one.scores(row) for one, row in zip(anchors, logits, strict=True)])
+        scores = np.array([one.scores(row) for one, row in zip(anchors, logits, strict=True)])
+        return scores * cues.embeddings.any(axis=1)
 
     def _note(self) -> str | None:
-        if self.head:
-            lost = self.head.lost_inputs
-            return (
-                f"the head was trained with inputs that are gone ({', '.join(lost)}); train it again" if lost else None
-            )
-        why = f"the head was trained on {self._head.card.encoder}, not this encoder" if self._head else None
-        return f"zero-shot and roughly calibrated: {why or 'no head was chosen'}"
+        if not self.head:
+            why = f"the head was trained on {self._head.card.encoder}, not this encoder" if self._head else None
+            return f"zero-shot and roughly calibrated: {why or 'no head was chosen'}"
+        lost = ", ".join(self.head.lost_inputs)
+        return f"the head was trained with inputs that are gone ({lost}); train it again" if lost else None
 
 
 def _zero_shot_anchors(scoring: str) -> Anchors:

@@ -29,7 +29,7 @@ _ESSENTIAL = (DECODE, PICTURE, SCORING)
 _SUBJECTS = {
     SCORING: "picture", SOUND_EVENTS: "sound", PHRASES: "speech", TYPED_LABELS: "typed labels", SCENE: "learned scene",
 }  # fmt: skip
-_UNASKED = {SPEECH: skipped("turned off"), SCENE: skipped("none was given")}
+_NOT_RUN = {SPEECH: skipped("turned off"), SCENE: skipped("none was given"), SCORING: skipped("there is no picture")}
 _ROLES = {SPEECH: "speech", CAPTIONS: "captioner", LLM: "llm"}
 
 
@@ -54,7 +54,7 @@ def error_report(source: str, error: Exception | str, stages: dict[str, Stage] |
 
 def write_report(source: str, detection: Detection, explanation: Explanation) -> Report:
     observations, events = detection.observations, list(explanation.events)
-    stages = _UNASKED | {**detection.stages, **explanation.stages}
+    stages = _NOT_RUN | {**detection.stages, **explanation.stages}
     if not events and (failed := next((name for name in _ESSENTIAL if name in detection.failures), None)):
         return error_report(source, f"{detection.failures[failed]}.", stages)
     gaps = [*observations.gaps, *failure_gaps(detection)]

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from mmvad.analyzer import Analyzer
-from mmvad.detect.audio import check_sounds
+from mmvad.detect.policy_checks import check_sounds
 from mmvad.errors import LibraryError, MmvadError, UsageError
 from mmvad.explain.queries import checked
 from mmvad.explain.reporting import Analysis

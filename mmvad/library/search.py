@@ -57,8 +57,8 @@ class Searcher:
             logits = similarities(near.vectors, vector[None])[:, 0] * vision.logit_scale
             fit = 2 * logits - [one["level"] for one in near.rows] - tuning.MATCHING_FIT
             if (row := label_mentioned(subject, policy)) is not None:
-                fit += 4 * self._overlaps_label(near, policy.labels[row].key) - 1
-            hits += _hits(near, expit(fit / 6), f"The picture matches {quoted(subject)}.")
+                fit += np.where(self._overlaps_label(near, policy.labels[row].key), *tuning.LABEL_FIT)
+            hits += _hits(near, expit(fit / tuning.FIT_SCALE), f"The picture matches {quoted(subject)}.")
         return merged([*hits, *self._marked(named, k, filters)], k)
 
     def by_example(self, example: Observations, at_s: float | None, k: int, filters: Filters) -> list[Hit]:
@@ -112,7 +112,8 @@ class Searcher:
             *values,
             k * 3,
         )
-        return [_hit(row, min(0.5 + 0.13 * len(wanted), 0.97), f"Someone says {quoted(row['text'])}") for row in rows]
+        score = min(MATCH + tuning.SCORE_PER_WORD * len(wanted), tuning.MOST_WORD_SCORE)
+        return [_hit(row, score, f"Someone says {quoted(row['text'])}") for row in rows]
 
     def _overlaps_label(self, near: Neighbours, name: str) -> np.ndarray:
         videos = list({row["video_id"] for row in near.rows})
@@ -163,12 +164,15 @@ def _candidate_count(k: int) -> int:
 
 
 def _hits(near: Neighbours, scores: np.ndarray, why: str) -> list[Hit]:
-    """Within a video, only moments near its best count, so that a hit is a moment and not the whole video."""
     best: dict[int, float] = {}
     for row, score in zip(near.rows, scores.tolist(), strict=True):
         best[row["video_id"]] = max(best.get(row["video_id"], 0), score)
     pairs = zip(near.rows, scores.tolist(), strict=True)
-    return [_hit(row, score, why) for row, score in pairs if score >= max(MATCH, best[row["video_id"]] - 0.15)]
+    return [
+        _hit(row, score, why)
+        for row, score in pairs
+        if score >= max(MATCH, best[row["video_id"]] - tuning.HIT_SCORE_RANGE)
+    ]
 
 
 def _hit(row: Any, score: float, why: str) -> Hit:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-_CONTRAST = 80
-_FEWEST_LETTERS = 5
+from mmvad import tuning
+
 _MOST_MARKS = 600
 
 
@@ -30,7 +30,7 @@ def _inks(image: np.ndarray, side: int) -> Iterator[np.ndarray]:
     yield (least > 230).view(np.uint8)
     yield (most < 25).view(np.uint8)
     for layer, kind in ((green, cv2.MORPH_TOPHAT), (green, cv2.MORPH_BLACKHAT), (most - least, cv2.MORPH_TOPHAT)):
-        yield (cv2.morphologyEx(layer, kind, stroke) > _CONTRAST).view(np.uint8)
+        yield (cv2.morphologyEx(layer, kind, stroke) > tuning.INK_CONTRAST).view(np.uint8)
 
 
 def _lines(ink: np.ndarray, side: int) -> Iterator[tuple[slice, slice]]:
@@ -48,14 +48,14 @@ def _lines(ink: np.ndarray, side: int) -> Iterator[tuple[slice, slice]]:
     for seed, size in enumerate(height):
         on_baseline = (np.abs(bottom - bottom[seed]) <= 0.08 * size + 1) & (np.abs(height / size - 1) < 0.45)
         row = np.flatnonzero(on_baseline & unclaimed)
-        if not unclaimed[seed] or len(row) < _FEWEST_LETTERS:
+        if not unclaimed[seed] or len(row) < tuning.FEWEST_LETTERS:
             continue
         run = max(np.split(row, np.flatnonzero(left[row[1:]] - right[row[:-1]] > 1.5 * size) + 1), key=len)
         # Railings and windows are thin or solid; most letters are neither.
         is_text = (
             np.median(area[run] / (width[run] * height[run])) < 0.75 and np.median(width[run] / height[run]) > 0.45
         )
-        if len(run) >= _FEWEST_LETTERS and is_text:
+        if len(run) >= tuning.FEWEST_LETTERS and is_text:
             unclaimed[row] = False
             yield (
                 slice(max(0, top[run].min() - size // 3), bottom[run].max() + size // 3),

@@ -30,7 +30,6 @@ from mmvad.training.research.frame_folders import as_videos
 _LEAST_SECONDS = 10
 _MOST_SECONDS = 3000
 _MOST_NAMED = 60
-_ROUNDS = 3
 
 
 @dataclass(frozen=True)
@@ -105,7 +104,7 @@ def _read(paths: Iterable[str | os.PathLike[str]], progress: Progress, most: flo
     return seconds
 
 
-def _fit(seconds: list[Second], within: float = 0.998) -> Scene:
+def _fit(seconds: list[Second], within: float = tuning.NORMAL_SHARE) -> Scene:
     """Limits are set so that this share of the seconds lies within them."""
     memory = Memory.fit([step for one in seconds for step in one.steps])
     # Limits come from each half as the other half's memory sees it: new footage surprises more than seen footage.
@@ -123,8 +122,9 @@ def _fit(seconds: list[Second], within: float = 0.998) -> Scene:
         for one in seconds
     ]
     edges = np.quantile(speeds, within, axis=0)
-    # A band where little was seen borrows from the others.
-    top, middle, bottom = np.round(np.maximum(edges, max(0.75 * edges.max(), tuning.SLOWEST_SPEED)) * 100, 1).tolist()
+    top, middle, bottom = np.round(
+        np.maximum(edges, max(tuning.BORROWED_SPEED_SHARE * edges.max(), tuning.SLOWEST_SPEED)) * 100, 1
+    ).tolist()
     return Scene(Rules(top_speed=TopSpeeds(top=top, middle=middle, bottom=bottom)), memory)
 
 
@@ -134,11 +134,10 @@ def _likely_normal(seconds: list[Second]) -> list[Second]:
     if len(moving) < _LEAST_SECONDS:
         return seconds
     scores = np.array([np.median([peak(step.speeds) for step in one.steps]) for one in moving])
-    chosen = scores <= np.quantile(scores, 0.3)
-    for _ in range(_ROUNDS):
-        # Limits from the bulk of what was chosen: from its extremes they would creep up to the anomalies.
-        scene = _fit([one for one, kept in zip(moving, chosen, strict=True) if kept], within=0.75)
-        chosen |= np.array([strongest_anomaly(one.steps, scene).score < 0.5 for one in moving])
+    chosen = scores <= np.quantile(scores, tuning.CALMEST_SHARE)
+    for _ in range(tuning.SELF_TRAINING_ROUNDS):
+        scene = _fit([one for one, kept in zip(moving, chosen, strict=True) if kept], within=tuning.BULK_SHARE)
+        chosen |= np.array([strongest_anomaly(one.steps, scene).score < REVIEW_SCORE for one in moving])
     return [one for one, kept in zip(moving, chosen, strict=True) if kept]
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mmvad.detect.scenes import Scenes
 from mmvad.detect.audio import score_audio
 from mmvad.detect.cues import CUES, Cues, gather_cues
 from mmvad.detect.descriptions import Matcher
+from mmvad.detect.scenes import Scenes
 from mmvad.models.loaded import Models
 from mmvad.policy import Label, Policy
 from mmvad.signals.motion import MOTION

@@ -1,7 +1,8 @@
 """The LAVAD steps (Zanella et al., CVPR 2024), on candidates only: caption, clean, summarise, score, refine."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from string import Template
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit, softmax
@@ -33,6 +34,11 @@ _SUMMARISED_FRAMES = 4
 _NEIGHBOURS = 10
 
 
+class _Budget(NamedTuple):
+    events: int
+    frames: int
+
+
 class CaptionVerifier:
     """Offers sentences as evidence. Explaining checks them against the frames before anyone reads one."""
 
@@ -46,14 +52,17 @@ class CaptionVerifier:
     def model(self) -> str:
         return _model_name(self._models.options.captioner, self._models.options.captioner_url)
 
-    def choose(self, candidates: Sequence[Candidate]) -> list[Candidate]:
-        return [one for one in _strongest(candidates, self._models) if one.raised_by == "picture"]
+    def wants(self, candidate: Candidate) -> bool:
+        return candidate.raised_by == "picture"
+
+    def limit(self, detection: Detection) -> int:
+        return _budget(self._models).events
 
     def examine(self, candidate: Candidate, detection: Detection, frames: Frames) -> list[Row]:
         """The captioner is never told the label: led, it invents weapons."""
         pictures, rows = detection.pictures, []
         in_region = is_in_region(candidate, detection, strongest_seconds(candidate, detection))
-        for second in key_seconds(candidate, detection, 3 if _is_quick(self._models) else 1):
+        for second in key_seconds(candidate, detection, _budget(self._models).frames):
             region = as_box(pictures.region[second]) if in_region else None
             image = crop(without_lettering(frame_at(frames, pictures.time_s[second])), region or WHOLE)
             with self._models.generating:
@@ -77,8 +86,12 @@ class LlmVerifier:
     def model(self) -> str:
         return _model_name(self._models.options.llm, self._models.options.llm_url)
 
-    def choose(self, candidates: Sequence[Candidate]) -> list[Candidate]:
-        return _strongest(candidates, self._models)
+    def wants(self, candidate: Candidate) -> bool:
+        """An anomaly is explained in its scene's own terms."""
+        return candidate.raised_by != "scene"
+
+    def limit(self, detection: Detection) -> int:
+        return _budget(self._models).events
 
     def examine(self, candidate: Candidate, detection: Detection, frames: Frames) -> list[Row]:
         notes = "\n".join([*self._seen(candidate, detection), *_heard(candidate, detection)])
@@ -136,14 +149,9 @@ def _model_name(name: str, url: str | None) -> str:
     return f"{name} at {url}" if url else versioned(name)
 
 
-def _is_quick(models: Models) -> bool:
-    return bool(models.options.captioner_url) or models.device != "cpu"
-
-
-def _strongest(candidates: Sequence[Candidate], models: Models) -> list[Candidate]:
-    """An anomaly is explained in its scene's own terms."""
-    ranked = sorted((one for one in candidates if one.raised_by != "scene"), key=lambda one: -one.score)
-    return ranked[: 20 if ranked and _is_quick(models) else 4]
+def _budget(models: Models) -> _Budget:
+    is_quick = models.options.captioner_url or models.device != "cpu"
+    return _Budget(events=20, frames=3) if is_quick else _Budget(events=4, frames=1)
 
 
 def _frame_seconds(candidate: Candidate, detection: Detection, count: int) -> list[int]:

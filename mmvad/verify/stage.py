@@ -23,8 +23,10 @@ class Verifier(Protocol):
     @property
     def model(self) -> str: ...
 
-    def choose(self, candidates: Sequence[Candidate]) -> Sequence[Candidate]:
-        """Those that it wants to examine, the most important first."""
+    def wants(self, candidate: Candidate) -> bool: ...
+
+    def limit(self, detection: Detection) -> int:
+        """How many of those it can afford to examine. The strongest come first."""
 
     def examine(self, candidate: Candidate, detection: Detection, frames: Frames) -> Sequence[Row]:
         """The costly part: at least one row of what its model makes of the frames."""
@@ -47,10 +49,10 @@ def verify(
             detection = _examined(detection, verifier, frames, log, progress)
         signal = detection.observations[verifier.name]
         examined = [(one, rows) for one in detection.candidates if len(rows := _rows_about(one, signal))]
-        wanted = verifier.choose(detection.candidates)
+        wanted = sum(map(verifier.wants, detection.candidates))
         if examined:
-            if len(examined) < len(detection.candidates):
-                log.notes[verifier.name] = f"on {len(examined)} of {len(detection.candidates)} events"
+            if len(examined) < wanted:
+                log.notes[verifier.name] = f"on {len(examined)} of {wanted} events"
             with log.running(verifier.name):
                 detection = revise(detection, verifier.name, verifier.decide(examined, detection))
         stage = log.stages().get(verifier.name) or skipped(why_not if wanted else "no event needs it")
@@ -61,7 +63,8 @@ def verify(
 def unexamined(detection: Detection, verifier: Verifier) -> list[Candidate]:
     """Those that it wants, and of which its present model has stored nothing."""
     signal = _own_signal(detection, verifier)
-    return [one for one in verifier.choose(detection.candidates) if not len(_rows_about(one, signal))]
+    wanted = sorted(filter(verifier.wants, detection.candidates), key=lambda one: -one.score)
+    return [one for one in wanted[: verifier.limit(detection)] if not len(_rows_about(one, signal))]
 
 
 def _examined(detection: Detection, verifier: Verifier, frames: Frames, log: StageLog, progress: Progress) -> Detection:
