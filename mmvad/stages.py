@@ -36,10 +36,14 @@ class StageLog:
         try:
             yield
         except Exception as error:
-            log.debug("The stage %s failed.", name, exc_info=True)
-            self.errors.setdefault(name, error)
+            self.fail(name, error)
         finally:
             self._spent_s[name] += time.perf_counter() - started
+
+    def fail(self, name: str, error: Exception) -> None:
+        log.debug("The stage %s failed.", name, exc_info=error)
+        self.errors.setdefault(name, error)
+        self._spent_s.setdefault(name, 0.0)
 
     def stages(self) -> dict[str, Stage]:
         return {

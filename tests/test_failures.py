@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -9,8 +10,10 @@ import pytest
 import mmvad
 from mmvad.errors import MediaError
 from mmvad.signals import scanner
+from mmvad.signals.picture import PictureExtractor
 from mmvad.signals.sound import SoundExtractor
 from tests import footage
+from tests.pipeline import report_of
 
 MISSING = "/nonexistent"
 
@@ -91,13 +94,15 @@ def test_footage_that_vanishes_before_it_is_captioned_leaves_the_verdict(analyze
 
 
 @pytest.mark.parametrize(("seconds", "verdict"), [(7, "flag"), (3, "error")])
-def test_what_was_seen_before_the_decoder_crashed_is_kept(quick, clips, monkeypatch, seconds, verdict):
+def test_what_was_seen_before_the_decoder_crashed_is_kept(quick, clips, tmp_path, monkeypatch, seconds, verdict):
     def crashing(path, read=scanner.read_media, **request):
         yield from list(read(path, **request))[: seconds + 1]
         raise MediaError("The decoder crashed.")
 
     monkeypatch.setattr(scanner, "read_media", crashing)
-    report = quick.analyze(clips / "fire.mp4")
+    report, library = quick.analyze(clips / "fire.mp4"), mmvad.Library(tmp_path / "library")
+    library.analyzer = quick
+    assert [library.add(clips / "fire.mp4")[0].verdict for _ in range(2)] == [verdict] * 2
     assert (report.verdict, failed(report)) == (verdict, ["decode"])
     assert [(gap.start_s, gap.end_s) for gap in report.unexamined] == [(7, 11)] * (verdict == "flag")
 
@@ -115,6 +120,33 @@ def test_a_library_makes_good_a_failed_stage_and_a_failure_erases_nothing_stored
     assert index(variant(speech_model=MISSING)) == (["speech"], {"fire", "fight"}, False)
     assert index(variant(sentence_model=MISSING, sensitivity=0.6))[1] == {"fire", "fight"}
     assert index(variant(sentence_model=MISSING, thorough=True))[1] == {"fire", "fight"}
+
+
+def test_a_stored_video_is_not_left_clear_of_a_label_that_could_not_be_checked(variant, quick, clips, tmp_path):
+    library = mmvad.Library(tmp_path / "library")
+    library.analyzer = quick
+    library.add([clips / "temple.mp4", clips / "flower.mp4"])
+    library.analyzer = variant(sentence_model=MISSING)
+    [(_, report)] = library.add_upload(clips / "temple.mp4", ["a dog"])
+    library.rescore(quick.policy.with_labels(["a cat"]))
+    assert report.verdict == library.report(clips / "flower.mp4").verdict == "review"
+    library.analyzer = quick.with_labels(["a cat"])
+    assert library.rescore() == 2 and library.report(clips / "flower.mp4").verdict == "clear"
+
+
+def test_threads_that_share_an_analyzer_each_learn_of_a_failure(variant, quick, clips):
+    analyzer, scan = variant(sentence_model=MISSING).with_labels(["a dog"]), quick.scan(clips / "temple.mp4")
+    with ThreadPoolExecutor(3) as threads:
+        assert set(threads.map(lambda _: report_of(analyzer, scan).verdict, range(30))) == {"review"}
+
+
+def test_a_stream_tells_of_a_failure_again_once_it_has_recovered(quick, tmp_path, monkeypatch):
+    add = PictureExtractor.add
+    monkeypatch.setattr(
+        PictureExtractor, "add", lambda one, items: add(one, items) if 0 < items[-1].second < 4 else 1 / 0
+    )
+    alerts = mmvad.watch(footage.write(tmp_path / "a.mp4", footage.pan("flower", 6)), quick)
+    assert sum("stage picture failed" in one.message for one in alerts) == 2
 
 
 def test_a_stream_is_watched_without_the_models_that_are_missing(variant, talking):

@@ -4,6 +4,8 @@ Each archive in `released/` was written by that release, from `footage.py`'s gen
 """
 
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -59,6 +61,15 @@ def test_stored_videos_are_whole_and_their_copies_known(stored):
     frames = footage.pan("china", 2) + footage.fire(2)
     [added] = library.add(footage.write(stored / "copy.avi", frames, codec="mpeg4"))
     assert "escalated by reviewer 1" in added.copy_of[0]
+
+
+def test_a_transcript_is_kept_even_where_the_library_had_not_asked_for_one(stored):
+    """As with clips that `watch` saved under other options than the library's."""
+    with closing(sqlite3.connect(stored / "library" / "library.sqlite")) as db, db:
+        db.execute("UPDATE videos SET scanned_with = ''")
+    library = mmvad.Library(stored / "library", explain=False)
+    library.rescore()
+    assert any("elephant" in said.text for one in library.videos() for said in library.report(one.id).transcript)
 
 
 def test_a_migration_that_fails_changes_nothing(stored, monkeypatch):

@@ -109,6 +109,15 @@ def test_what_a_verifier_saw_is_not_examined_twice_and_serves_without_the_footag
     assert analyzer.verifiers[0].examined[2:] == ["fire"]
 
 
+def test_another_model_that_fails_part_of_the_way_erases_no_stored_rows(verifying, fire_scan):
+    analyzer = verifying({"outcome": "confirm", "score": 0.6}).with_labels(["an orange flower"])
+    stored = replace(fire_scan, observations=analysis_of(analyzer, fire_scan).detection.observations)
+    [verifier] = analyzer.verifiers
+    verifier.model, verifier.examine = "another", lambda *_, replies=iter([[{"red": 0}]]): next(replies)  # noqa: B008
+    report = report_of(analyzer, stored)
+    assert [event.score for event in report.events] == [0.6, 0.6] and report.stages["second_look"].status == "failed"
+
+
 def test_a_verifier_examines_the_strongest_that_it_can_afford_and_the_rest_stand(verifying, fire_scan):
     analyzer = verifying({"outcome": "reject"}).with_labels(["an orange flower"])
     analyzer.verifiers[0].most = 1

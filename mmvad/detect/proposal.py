@@ -31,15 +31,12 @@ class Detection:
     stages: Mapping[str, Stage]
     failures: Mapping[str, str]
     """Why each stage that could have raised a candidate did not examine the whole video."""
+    scoring_errors: tuple[Exception, ...]
+    """Those of them that arose after the scan."""
 
     @property
     def policy(self) -> Policy:
         return self.scorer.policy
-
-    @property
-    def is_partly_scored(self) -> bool:
-        """Whether a stage failed that would run again on the same observations."""
-        return bool(self.failures.keys() - self.observations.stages.keys())
 
     def row_of(self, candidate: Candidate) -> int | None:
         """Its label's row in the scores. A scene's anomaly has none, nor has a label that only a verifier gave."""
@@ -63,6 +60,7 @@ def propose(scan: Scan, scorer: Scorer) -> Detection:
         timeline=read_only(np.maximum(scores.fused.max(axis=0), scene_scores(observations))),
         candidates=in_order(candidates),
         stages=stages,
+        scoring_errors=tuple(log.errors.values()),
         failures={
             name: stage.reason or ""
             for name, stage in stages.items()

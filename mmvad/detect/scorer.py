@@ -1,5 +1,6 @@
 """Score every label at every second of a video."""
 
+import time
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -26,6 +27,8 @@ TYPED_LABELS = "typed_labels"
 
 # In logits: more than any margin.
 _RULED_OUT = 20
+# Before a model that typed labels need, and that could not be loaded, is tried again.
+_RETRY_S = 60
 
 
 @dataclass(frozen=True)
@@ -69,10 +72,12 @@ class Scorer:
         self.models = models
         self._head = head
         self._matcher: Matcher | None = None
+        self._retry_at = 0.0
 
     @property
     def matcher(self) -> Matcher:
-        self._matcher = self._matcher or Matcher(self.policy, self.models)
+        if not self._matcher or (self._matcher.failure and time.monotonic() > self._retry_at):
+            self._matcher, self._retry_at = Matcher(self.policy, self.models), time.monotonic() + _RETRY_S
         return self._matcher
 
     @property
@@ -94,17 +99,16 @@ class Scorer:
         picture = _PictureScores(zeros, zeros, zeros, np.full(zeros.shape, NO_CONTEXT), zeros, Scenes(zeros[0] == 0))
         if pictures.has_picture.any():
             with stages.running(SCORING):
-                picture = self._score_picture(observations, pictures, audio, causal)
+                matcher = self.matcher
+                picture = self._score_picture(observations, pictures, audio, matcher, causal)
                 if note := self._note():
                     stages.notes[SCORING] = note
-            if self._matcher and (failure := self._matcher.failure):
-                self._matcher = None  # So that the next video tries again.
-                with stages.running(TYPED_LABELS):
-                    raise failure
+                if matcher.failure:
+                    stages.fail(TYPED_LABELS, matcher.failure)
         return self._combined(picture, audio), audio
 
     def _score_picture(
-        self, observations: Observations, pictures: FrameEmbeddings, audio: AudioScores, causal: bool
+        self, observations: Observations, pictures: FrameEmbeddings, audio: AudioScores, matcher: Matcher, causal: bool
     ) -> _PictureScores:
         # Footage that looks alike across a cut may be the incident's own lead-in, which sets it off, or padding,
         # which would hide it. So it is scored both ways, and the higher score counts.
@@ -112,11 +116,11 @@ class Scorer:
         shots = scenes.split_at(motion_of(observations, "cut") > 0)
         with_audio = alone = np.zeros(audio.speech.shape)
         for division in (shots, scenes) if (shots.starts != scenes.starts).any() else (scenes,):
-            cues = gather_cues(observations, pictures, audio, self.matcher, division, causal)
+            cues = gather_cues(observations, pictures, audio, matcher, division, causal)
             scores = self._calibrated(cues, causal)
             unheard = self._calibrated(cues.without_audio(), causal) if cues.has_audio else scores
             with_audio, alone = np.maximum(with_audio, scores), np.maximum(alone, unheard)
-        contexts = find_contexts(pictures, shots, self.matcher, causal)
+        contexts = find_contexts(pictures, shots, matcher, causal)
         return _PictureScores(with_audio, alone, (cues["whole_best"] + cues["crop_best"]) / 2, *contexts, shots)
 
     def _combined(self, picture: _PictureScores, audio: AudioScores) -> Scores:

@@ -12,10 +12,11 @@ from mmvad.explain.wording import claims_unknowable, makes_light, names_weapon
 from mmvad.report import Evidence
 
 _FEWEST_WORDS = 4
+_MOST_QUOTED = 2
 
 
 def believable_captions(candidate: Candidate, detection: Detection) -> list[Evidence]:
-    """The best first; one for each frame that was captioned, less one."""
+    """The best first; no more than there are captioned frames."""
     captions = [one for one in candidate.evidence if one.kind == "caption"]
     # Small captioners go wrong after their first clause, so that competes by itself too.
     offered = {text: one for one in reversed(captions) for text in (one.text, _first_clause(one.text))}
@@ -27,7 +28,7 @@ def believable_captions(candidate: Candidate, detection: Detection) -> list[Evid
     for margin, text in sorted(zip(margins, texts, strict=True), reverse=True):
         if margin > tuning.CAPTION_LEAD:
             distinct.setdefault(_first_clause(text), offered[text].model_copy(update={"text": text}))
-    return list(distinct.values())[: max(1, len({one.time_s for one in captions}) - 1)]
+    return list(distinct.values())[: min(_MOST_QUOTED, len({one.time_s for one in captions}))]
 
 
 def leads(sentences: list[str], detection: Detection, seconds: np.ndarray | list[int]) -> np.ndarray:

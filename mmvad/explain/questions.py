@@ -184,8 +184,8 @@ class _Inquiry:
         statement = re.sub(r"^(anyone|anybody|someone|somebody)\b", "a person", subject)
         policy = self._detection.policy.model_copy(update={"labels": (Label(name=statement),), "contexts": ()})
         detection = propose(self._scan, Scorer(policy, self._models, self._detection.scorer.head))
-        if failures := detection.failures.keys() - self._detection.failures.keys():
-            raise MmvadError(f"{detection.failures[failures.pop()]}.")
+        if detection.scoring_errors:
+            raise detection.scoring_errors[0]
         track = detection.scores.fused[0]
         seconds = self._best_seconds(track)
         says_yes = [reply.lower().startswith("yes") for reply in self._ask_captioner(seconds, "question_yes_no.txt")]

@@ -12,7 +12,7 @@ from typing import Literal
 from pydantic import Field
 
 from mmvad.analyzer import Analyzer
-from mmvad.errors import MediaError
+from mmvad.errors import MediaError, MmvadError
 from mmvad.explain.reporting import Analysis
 from mmvad.files import replacing
 from mmvad.library import decisions, records
@@ -24,7 +24,6 @@ from mmvad.media.container import content_hash
 from mmvad.models.cache import digest
 from mmvad.policy import Policy
 from mmvad.report import Document, Report, Verdict
-from mmvad.signals.observations import UNFINISHED
 from mmvad.signals.scanner import Scan, still_needed
 from mmvad.stages import Progress
 
@@ -94,8 +93,10 @@ class Ingest:
             if not self._store.value("SELECT 1 FROM videos WHERE content = ?", file.content):
                 shutil.rmtree(media_folder(self._store, file.content), ignore_errors=True)
             raise
+        if added.error and self._store.value("SELECT 1 FROM scans WHERE video_id = ?", added.video_id):
+            raise MmvadError(f"{Path(path).name} keeps its earlier report, since this analysis failed: {added.error}")
         yield added.video_id
-        for record in steps if added.outcome != "failed" else ():
+        for record in steps:
             with self._store.writing() as db:
                 if not records.write_verdicts(db, added.video_id, record.verdicts):
                     return
@@ -136,15 +137,14 @@ class Ingest:
         return self._added(video, file, "known", [video] if is_new_path else [])
 
     def save(self, record: Record) -> Added:
-        stored = self._store.value(
-            "SELECT id FROM videos JOIN scans ON id = video_id WHERE content = ?", record.file.content
-        )
         report = record.verdicts.report
         failed = {name: stage.reason or "" for name, stage in report.stages.items() if stage.status == "failed"}
-        if stored and (report.error or record.verdicts.judged_with == UNFINISHED):
-            # A second try failed; the first result is worth more.
-            error = report.error or f"{'; '.join(failed.values())}."
-            return Added(source=record.file.path, video_id=stored, outcome="failed", verdict="error", error=error)
+        sql = "SELECT id, report FROM videos JOIN scans ON id = scans.video_id JOIN reports ON id = reports.video_id"
+        for video, stored in self._store.rows(f"{sql} WHERE content = ?", record.file.content):
+            if report.error or _would_erase(record.verdicts, Report.from_json(stored)):
+                # A second try failed; the first result is worth more.
+                error = report.error or f"{'; '.join(failed.values())}."
+                return Added(source=record.file.path, video_id=video, outcome="failed", verdict="error", error=error)
         originals = find_originals(record, self._store, self._pictures)
         with self._store.writing() as db:
             video = records.write(db, record)
@@ -166,12 +166,12 @@ class Ingest:
                 continue
             scan = Scan(stored.report.source, stored.observations)
             [analysis] = analyzer.with_labels(stored.extra_labels).run(scan, earlier=stored.report.events)
-            if analysis.detection.is_partly_scored:
-                log.warning(
-                    "%s keeps its report for now: %s.", scan.source, "; ".join(analysis.detection.failures.values())
-                )
-            elif not analysis.report.error:
-                verdicts = records.verdicts_of(analysis, analyzer)
+            if analysis.report.error:
+                raise MmvadError(f"{scan.source} cannot be scored again: {analysis.report.error}")
+            verdicts = records.verdicts_of(analysis, analyzer)
+            if _would_erase(verdicts, stored.report):
+                log.warning("%s keeps its report for now. %s", scan.source, " ".join(analysis.report.notices))
+            else:
                 yield video, stored.report, replace(verdicts, explained=verdicts.explained or bool(explained))
 
     def _stored(self, file: File) -> Stored | None:
@@ -198,6 +198,12 @@ class Ingest:
                 if (decision := decisions.standing(self._store, original))
             ],
         )
+
+
+def _would_erase(verdicts: Verdicts, stored: Report) -> bool:
+    """Whether a scoring in which a stage failed lacks an event of the stored report."""
+    kept = {event.id for event in verdicts.report.events}
+    return verdicts.judged_with == records.PARTLY_SCORED and any(event.id not in kept for event in stored.events)
 
 
 def media_folder(store: Store, content: str) -> Path:

@@ -8,7 +8,7 @@ from mmvad.models.hub import versioned
 from mmvad.policy.migration import v1_weights_key
 from mmvad.report import Report
 from mmvad.signals.migration import from_version_1
-from mmvad.signals.observations import NO_TRACK, Row, Signal
+from mmvad.signals.observations import Row, Signal
 from mmvad.signals.picture import PICTURE, THOROUGH
 from mmvad.signals.scene.extractor import SCENE
 from mmvad.signals.sound import SOUND
@@ -38,8 +38,8 @@ def to_version_2(db: sqlite3.Connection) -> None:
 
 def _models(scanned_with: set[str], encoders: dict[str, str], report: Report) -> dict[str, str]:
     models = {PICTURE: encoders["vision"] + THOROUGH * ("thorough" in scanned_with), SOUND: encoders["sound"]}
-    if "speech" in scanned_with:
-        models[SPEECH] = versioned(report.models.get("speech", NO_TRACK))
+    if "speech" in report.models:
+        models[SPEECH] = versioned(report.models["speech"])
     if scene_digests := scanned_with - {"speech", "thorough"}:
         models[SCENE] = scene_digests.pop()
     return models

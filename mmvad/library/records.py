@@ -19,11 +19,14 @@ from mmvad.library.store import Store
 from mmvad.models.cache import digest
 from mmvad.models.graphs import unit
 from mmvad.report import Report
-from mmvad.signals.observations import UNFINISHED, Observations, Row, Signal
+from mmvad.signals.observations import Observations, Row, Signal
 from mmvad.signals.picture import PICTURE
 from mmvad.signals.sound import SOUND
 from mmvad.stages import Progress, no_progress
 from mmvad.verify.stage import unexamined
+
+# No analyzer has this digest, so the video is scored again at the next chance.
+PARTLY_SCORED = "partly scored"
 
 _VERDICT_RANKS = {"flag": 3, "review": 2, "error": 1, "clear": 0}
 _SEVERITY_RANKS = {"high": 2, "medium": 1, "low": 0}
@@ -133,8 +136,7 @@ def verdicts_of(analysis: Analysis, analyzer: Analyzer) -> Verdicts:
     return Verdicts(
         analysis.report,
         list(marks_of(analysis)),
-        # A scoring that failed is tried again at the next chance.
-        judged_with=UNFINISHED if detection.is_partly_scored else judged_with(analyzer),
+        judged_with=PARTLY_SCORED if detection.scoring_errors else judged_with(analyzer),
         explained=not any(unexamined(detection, verifier) for verifier in analyzer.generative_verifiers),
         extra_labels=[label.name for label in detection.policy.labels[len(analyzer.policy.labels) :]],
     )

@@ -55,7 +55,7 @@ class Camera:
         self.is_done = False
         self.recordings: deque[Recording] = deque()
         self._analyzer = analyzer
-        self._scanner = Scanner(analyzer.extractors(is_live=True, thumbnails=thumbnails))
+        self._scanner = Scanner(analyzer.extractors(is_live=True, thumbnails=thumbnails), is_live=True)
         self._incidents = Incidents()
         self._jpegs: deque[tuple[float, bytes]] = deque()
         self._sounds: deque[Sound] = deque()
@@ -111,9 +111,9 @@ class Camera:
         return alerts
 
     def _failures(self, detection: Detection) -> list[Alert]:
-        """Each stage's failure is told once."""
+        """A stage's failure is told when it begins."""
         new = {name: reason for name, reason in detection.failures.items() if name not in self._failed}
-        self._failed |= new.keys()
+        self._failed = set(detection.failures)
         return [
             new_alert(
                 "gap", self.name, self._second, self._second, f"Not fully examined: the stage {name} failed. {why}."

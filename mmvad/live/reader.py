@@ -64,7 +64,7 @@ class Reader:
 
     def _read_once(self) -> bool:
         """Whether the source came to its proper end."""
-        has_length, offset = False, 0
+        has_length, offset, read_before = False, 0, self._second
         with closing(read_media(self._source, live=True, cells=self._cells)) as items:
             for item in items:
                 if self._stop.is_set():
@@ -75,7 +75,7 @@ class Reader:
                 elif isinstance(item, Finished):
                     for gap in item.gaps if has_length else ():
                         self._tell(Trouble("gap", gap.start_s, gap.end_s, f"Not examined: {gap.reason}."))
-                else:
+                elif item.second + offset > read_before:  # A source with a length starts again from its beginning.
                     self._is_down, self._second = False, max(self._second, item.second + offset)
                     self.items.append(item.shifted(offset))
                     self._wake.set()

@@ -1,10 +1,13 @@
 """Version 1 inferred a label's behaviour from its name and descriptions. This declares what it inferred."""
 
+import logging
 from functools import cache
 from importlib.resources import files
 from typing import Any
 
 from mmvad.typed_yaml import many
+
+log = logging.getLogger(__name__)
 
 _V1_CATEGORIES = (
     "fight", "weapon", "shooting", "robbery", "theft", "vandalism", "riot", "arrest", "fire", "explosion", "crash",
@@ -19,6 +22,11 @@ def from_version_1(fields: dict[str, Any]) -> dict[str, Any]:
     for name, upgrade in (("labels", _label), ("contexts", _context)):
         if isinstance(fields.get(name), list | tuple | dict):
             upgraded[name] = [upgrade(one) if isinstance(one, dict) else one for one in many(fields[name])]
+    labels = [one for one in many(upgraded.get("labels", ())) if isinstance(one, dict)]
+    if "version" not in fields and any(
+        one["category"] or one["scoring"] != "typed" or one["ignore_colour"] for one in labels
+    ):
+        log.info("The policy has no `version: 2`, so how each label is scored is inferred from its name and wording.")
     return upgraded
 
 

@@ -17,7 +17,7 @@ _V1_MEASURES = ("speed", "jolt", "erratic", "reversal", "disorder", "moving_shar
 
 
 def from_version_1(features: bytes, signature: bytes | None, models: Mapping[str, str]) -> Observations:
-    """`models` names the model of each signal that the scan was asked for, since version 1 did not."""
+    """`models` names the signals' models as far as they are known, since version 1 did not."""
     arrays = unpacked(features)
     header = json.loads(arrays["rest"].tobytes())
     pictured = np.flatnonzero(arrays["frame"] >= 0).tolist()
@@ -34,12 +34,13 @@ def from_version_1(features: bytes, signature: bytes | None, models: Mapping[str
         SCENE: [_anomaly(at, arrays["frame_time_s"][at], **one) for at, one in enumerate(header["departures"])],
     }
     models = {MOTION: MotionExtractor.model, SIGNATURE: SignatureExtractor.model, **models}
-    signals = {
-        name: Signal.of(
-            model if rows[name] or header["stages"].get(name, {}).get("status") == "ran" else NO_TRACK, rows[name]
-        )
-        for name, model in models.items()
-    }
+    signals = {}
+    for name, own in rows.items():
+        stage = header["stages"].get(name, header["stages"][PICTURE])
+        if own or stage["status"] == "ran":
+            signals[name] = Signal.of(models.get(name, "unknown"), own)
+        elif stage["reason"] not in ("turned off", "none was given"):
+            signals[name] = Signal(NO_TRACK)
     return Observations.from_header(json.dumps(header | {"seconds": len(arrays["frame"])}), signals)
 
 

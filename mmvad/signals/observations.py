@@ -4,7 +4,6 @@ import io
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
@@ -35,7 +34,7 @@ class Signal:
 
     def __post_init__(self) -> None:
         columns = {"start_s": np.zeros(0), "end_s": np.zeros(0), **self.columns}
-        object.__setattr__(self, "columns", MappingProxyType({name: read_only(one) for name, one in columns.items()}))
+        object.__setattr__(self, "columns", {name: read_only(one) for name, one in columns.items()})
 
     @classmethod
     def of(cls, model: str, rows: Sequence[Row]) -> Self:

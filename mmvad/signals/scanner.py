@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any
 
-from mmvad.errors import ModelError
+from mmvad.errors import MediaError, ModelError
 from mmvad.media.decoder import Finished, Opened
 from mmvad.media.frames import FileFrames, Frames
 from mmvad.media.process import read_media
@@ -42,19 +42,15 @@ def still_needed(extractors: Sequence[Extractor], stored: Mapping[str, str]) -> 
 
 
 def scan_file(path: str, extractors: Sequence[Extractor], known: Observations | None, progress: Progress) -> Scan:
-    """Adds to `known` only the signals that it lacks. Raises MediaError where that would leave nothing new."""
+    """Adds to `known` only the signals that it lacks. Raises MediaError where nothing at all can be read."""
     progress("opening", None)
     frames = FileFrames.of(path)
-    if not known:
-        observations = _observe(path, extractors, progress, may_be_partial=True)
-    elif needed := still_needed(extractors, {name: signal.model for name, signal in known.signals.items()}):
-        observations = _merged(known, _observe(path, needed, progress, may_be_partial=False))
-    else:
-        observations = known
+    needed = still_needed(extractors, {name: one.model for name, one in known.signals.items()} if known else {})
+    observations = known if known and not needed else _merged(known, _observe(path, needed, progress))
     return Scan(path, observations, replace(frames, seek_points=observations.seek_points))
 
 
-def _observe(path: str, extractors: Sequence[Extractor], progress: Progress, may_be_partial: bool) -> Observations:
+def _observe(path: str, extractors: Sequence[Extractor], progress: Progress) -> Observations:
     scanner, claimed_s, end = Scanner(extractors), 0.0, None
     with closing(read_media(path, cells=any(one.name == SCENE for one in extractors))) as items:
         while item := _next(items, scanner.log):
@@ -66,7 +62,7 @@ def _observe(path: str, extractors: Sequence[Extractor], progress: Progress, may
                 scanner.add([item])
                 progress("scanning", min(item.second / claimed_s, 1) if claimed_s else None)
     if not end:
-        if not (may_be_partial and (read_s := max(scanner.seconds.values()))):
+        if not (read_s := max(scanner.seconds.values())):
             raise scanner.log.errors[DECODE]
         rest = Gap(start_s=read_s, end_s=max(claimed_s, read_s + 1), reason="the rest could not be decoded")
         end = Finished(read_s, 0, [rest])
@@ -80,16 +76,29 @@ def _next(items: Any, log: StageLog) -> Any:
         return next(items, None)
 
 
-def _merged(known: Observations, new: Observations) -> Observations:
+def _merged(known: Observations | None, new: Observations) -> Observations:
     """A failure never replaces what was stored."""
-    fresh = {name: one for name, one in new.signals.items() if one.model != UNFINISHED or not len(known[name])}
+    if not known:
+        return new
+    if new.stages[DECODE].status == "failed" and known.stages[DECODE].status == "failed":
+        return max(known, new, key=lambda one: one.seconds)
+    if new.stages[DECODE].status == "failed":
+        raise MediaError(f"{new.stages[DECODE].reason}.")
+
+    def is_better(name: str, signal: Signal) -> bool:
+        old = known.signals.get(name)
+        return signal.model != UNFINISHED or old is None or (old.model == UNFINISHED and len(signal) > len(old))
+
+    fresh = {name: signal for name, signal in new.signals.items() if is_better(name, signal)}
     return replace(new, signals={**known.signals, **fresh}, stages={**known.stages, **new.stages})
 
 
 class Scanner:
     """Feeds one video to the extractors. One that fails costs only its own signal."""
 
-    def __init__(self, extractors: Sequence[Extractor]) -> None:
+    def __init__(self, extractors: Sequence[Extractor], is_live: bool = False) -> None:
+        """In a stream, an extractor counts as failed only until it next succeeds."""
+        self._is_live = is_live
         self.log = StageLog()
         self.seconds = {Picture: 0, Sound: 0}
         """How far each kind of track has come."""
@@ -101,6 +110,8 @@ class Scanner:
             self.seconds[type(item)] = item.second + 1
         for extractor in self._working():
             if own := [item for item in items if isinstance(item, extractor.reads)]:
+                if self._is_live:
+                    self.log.errors.pop(extractor.name, None)
                 with self.log.running(extractor.name):
                     if extractor.name not in self._models:
                         self._models[extractor.name] = extractor.model

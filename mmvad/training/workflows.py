@@ -13,6 +13,7 @@ from mmvad.detect.head import Head
 from mmvad.detect.proposal import propose
 from mmvad.errors import MediaError, UsageError
 from mmvad.explain.reporting import error_report
+from mmvad.report import Report
 from mmvad.signals.observations import Observations
 from mmvad.signals.picture import PICTURE
 from mmvad.signals.scanner import Scan
@@ -54,12 +55,16 @@ def with_observations(
 
 def outcomes_of(labelled: Iterable[Labelled], analyzer: Analyzer) -> list[Outcome]:
     """Verdicts and scores do not depend on the explaining stage, so it is not run."""
-    return [
-        Outcome(example, error_report(example.path, observations))
-        if isinstance(observations, MediaError)
-        else Outcome(example, next(analyzer.run(Scan(example.path, observations))).report)
-        for example, observations in labelled
-    ]
+    return [Outcome(example, _report(example.path, observations, analyzer)) for example, observations in labelled]
+
+
+def _report(path: str, observations: Observations | MediaError, analyzer: Analyzer) -> Report:
+    if isinstance(observations, MediaError):
+        return error_report(path, observations)
+    analysis = next(analyzer.run(Scan(path, observations)))
+    if analysis.detection.scoring_errors:  # Figures would then measure the failure.
+        raise analysis.detection.scoring_errors[0]
+    return analysis.report
 
 
 def train(

@@ -78,7 +78,8 @@ def _revised(before: Candidate, finding: Finding, verifier: str, detection: Dete
     )
     if finding.span or finding.score is not None:
         after = _rescored(after, finding, detection)
-    if finding.label or finding.score is not None:
+    is_only_raised = before.verdict == "flag" and not finding.label and after.score >= before.score
+    if (finding.label or finding.score is not None) and not is_only_raised:
         is_softened = after.raised_by == "sound" or (after.context and after.context.effect == "review")
         is_high = level_of(after.score, detection.policy.sensitivity_of(label)) >= FLAG_SCORE
         after = replace(after, verdict="flag" if is_high and not is_softened else "review")

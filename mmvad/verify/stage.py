@@ -76,9 +76,11 @@ def _examined(detection: Detection, verifier: Verifier, frames: Frames, log: Sta
             rows += [about | row for row in verifier.examine(candidate, detection, frames)]
         if log.errors:
             break
-    if not rows:
+    own, stored = _own_signal(detection, verifier), detection.observations[verifier.name]
+    # Another model's rows give way only to a full set.
+    if not rows or (log.errors and len(stored) > len(own)):
         return detection
-    signal = Signal.of(verifier.model, _own_signal(detection, verifier).rows() + rows)
+    signal = Signal.of(verifier.model, own.rows() + rows)
     return replace(detection, observations=detection.observations.with_signal(verifier.name, signal))
 
 
