@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mmvad.detect.head import choose_head
-from mmvad.detect.policy_checks import check_categories, check_sounds
+from mmvad.detect.policy_checks import refuse_unknown_sounds, warn_of_idle_parts
 from mmvad.detect.proposal import Detection, propose
 from mmvad.detect.scorer import Scorer
 from mmvad.errors import MediaError
@@ -44,8 +44,8 @@ class Analyzer:
         self.head = choose_head(self.options.head)
         self.scene = Scene.load(self.options.scene) if self.options.scene else None
         self.policy = self.options.load_policy().with_labels(self.head.card.added_labels if self.head else ())
-        check_sounds(self.policy, self.options)
-        check_categories(one for one in self.policy.labels if not (self.head and self.head.rows([one]).any()))
+        refuse_unknown_sounds(self.policy, self.options)
+        warn_of_idle_parts(self.policy, self.options, self.head)
         self.verifiers: Sequence[Verifier] = ()
         """They run before the verdict is given."""
         self.generative_verifiers: Sequence[Verifier] = (CaptionVerifier(self.models), LlmVerifier(self.models))
@@ -126,7 +126,8 @@ class Analyzer:
 
     def with_policy(self, policy: Policy) -> "Analyzer":
         """The same loaded models under another policy."""
-        check_sounds(policy, self.options, accepted=self.policy)
+        refuse_unknown_sounds(policy, self.options, accepted=self.policy)
+        warn_of_idle_parts(policy, self.options, self.head, accepted=self.policy)
         other = copy.copy(self)
         other.policy = policy
         return other

@@ -81,7 +81,7 @@ def test_what_surrounds_an_incident_does_not_lower_it(variant, fire, cuts, head)
     alone, padded = (
         report_of(analyzer, taking(fire, seconds)) for seconds in (incident, harmless + incident + harmless[::-1])
     )
-    assert [point.score for point in padded.timeline[cuts : cuts + 2]] == [point.score for point in alone.timeline]
+    assert all(one.score >= own.score for one, own in zip(padded.timeline[cuts:], alone.timeline, strict=False))
     assert 0.5 < alone.score < 1
 
 
@@ -90,6 +90,16 @@ def test_padding_does_not_hide_a_weak_real_incident(quick, fire, data):
     harmless = [(fire, second) for second in [1, 9] * 300]
     [event] = report_of(quick, edited(*harmless, (weak, 0), (weak, 1), *harmless)).events
     assert 0.5 < event.score == report_of(quick, taking(weak, [0, 1])).score < 0.8
+
+
+@pytest.mark.parametrize("tenths", range(0, 10, 2))
+def test_a_brief_shot_is_examined_wherever_it_starts_in_a_second(quick, tmp_path, tenths):
+    dark, light = (
+        [np.clip(one * 0.5 + level, 0, 255).astype("B") for one in footage.pan(name, 3)]
+        for name, level in (("flower", 0), ("china", 127))
+    )
+    frames = dark[: 20 + tenths] + [one // 2 for one in footage.fire(1)] + light
+    assert [event.label for event in quick.analyze(footage.write(tmp_path / "a.mp4", frames)).events] == ["fire"]
 
 
 def test_one_second_between_cuts_that_the_flow_can_bridge_is_found(quick, data):

@@ -86,14 +86,34 @@ def test_version_1_is_given_the_behaviour_that_it_implied():
     text = f"labels:\n- name: Weapon\n- name: blaze\n  descriptions: [a, b, '{FIRE.descriptions[0]}']\n  everyday: yes"
     for old in (text, f"version: 1\n{text}"):
         weapon, blaze = Policy.from_yaml(old).labels
-        assert weapon == Label(name="Weapon", category="weapon", competes=True, shows_weapon=True)
+        assert weapon == Label(name="Weapon").model_copy(
+            update={"category": "weapon", "competes": True, "shows_weapon": True}
+        )
         assert blaze == Label(name="blaze", scoring="described", ignore_colour=True, descriptions=blaze.descriptions)
     assert Policy.from_yaml(f"version: 2\n{text}").labels[0] == Label(name="Weapon")
 
 
-def test_a_misspelt_category_is_pointed_out(caplog):
-    mmvad.Analyzer(policy=changed("fight", category="figth"))
-    assert "did you mean 'fight'" in caplog.text
+def test_a_category_supplies_what_a_label_leaves_out():
+    [label] = Policy.from_yaml(
+        "version: 2\nlabels: [{name: blaze, category: Fire, sensitivity: 0.7, speech: []}]"
+    ).labels
+    assert label == FIRE.model_copy(update={"name": "blaze", "sensitivity": 0.7, "speech": ()})
+
+
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        ("labels: [{name: brawl, category: figth}]", "did you mean 'fight'"),
+        ("labels: [{name: fight, sensitivity: 0.7}]", "`category: fight`"),
+        ("labels: [fight, {name: duel, kindred: figth}]", "did you mean 'fight'"),
+        ("labels: [fight]\ncontexts: [{name: play, counts_as: figth, descriptions: a play}]", "did you mean 'fight'"),
+        ("labels: [fight]\ncontexts: [{name: a, category: animaton, descriptions: a play}]", "mean 'animation'"),
+        ("labels: [fight, weapon, a dog]", ""),
+    ],
+)
+def test_a_part_that_would_do_nothing_is_pointed_out_once(caplog, text, warning):
+    mmvad.Analyzer(policy=Policy.from_yaml(f"version: 2\n{text}")).with_labels(["a cat"])
+    assert [warning in message for message in caplog.messages] == [True] * bool(warning)
 
 
 def listening(sounds, field="sounds"):

@@ -9,7 +9,6 @@ import numpy as np
 from scipy.special import expit
 
 from mmvad import tuning
-from mmvad.detect.policy_checks import needs_clap, sounds_to_report
 from mmvad.detect.runs import runs
 from mmvad.models.graphs import similarities
 from mmvad.models.loaded import Models
@@ -121,6 +120,21 @@ def match_phrases(transcript: list[Utterance], policy: Policy, models: Models) -
             row = phrases[own[lead.argmax()].argmax()][0]
             matches.append(PhraseMatch(said, row, float(expit(tuning.PHRASE_STEEPNESS * lead.max()))))
     return matches
+
+
+def sounds_to_report(policy: Policy) -> list[str]:
+    """The default policy's own supporting sounds are left out: its file says which need CLAP."""
+    shipped = {name for label in Policy.default().labels for name in label.supporting_sounds}
+    names = (
+        name
+        for label in policy.labels
+        for name in (*label.sounds, *(one for one in label.supporting_sounds if one not in shipped))
+    )
+    return list(dict.fromkeys(names))
+
+
+def needs_clap(names: list[str]) -> str:
+    return f"the sound model cannot hear {', '.join(map(repr, names))}; that needs a CLAP model as --sound-model"
 
 
 def _name_sounds(observations: Observations, policy: Policy, models: Models) -> dict[str, np.ndarray]:

@@ -162,7 +162,7 @@ def _candidate(stretch: _Stretch, scores: Scores, policy: Policy, observations: 
     scored = (stretch.scored_by, np.arange(start, stop))
     track, contexts = scores.fused[scored], scores.context[stretch.row, stretch.seconds]
     flagged = (scores.level[scored] >= FLAG_SCORE) & scores.is_visible[scored] & ~has_effect(contexts, policy, "review")
-    peak = int((track + flagged).argmax())
+    peak, context = int(track.argmax()), contexts[(track + flagged).argmax()]
     return Candidate(
         id=event_id(label.key, start + peak),
         label=label,
@@ -172,5 +172,5 @@ def _candidate(stretch: _Stretch, scores: Scores, policy: Policy, observations: 
         score=float(track[peak]),
         verdict="flag" if flagged.any() else "review",
         raised_by="picture" if flagged.any() or scores.is_visible[stretch.row, stretch.seconds].any() else "sound",
-        context=None if contexts[peak] == NO_CONTEXT else policy.contexts[contexts[peak]],
+        context=None if context == NO_CONTEXT else policy.contexts[context],
     )

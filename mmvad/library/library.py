@@ -1,5 +1,6 @@
 """The library's public face."""
 
+import logging
 import math
 import os
 import shutil
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from mmvad.analyzer import Analyzer
-from mmvad.detect.policy_checks import check_sounds
+from mmvad.detect.policy_checks import refuse_unknown_sounds
 from mmvad.errors import LibraryError, MmvadError, UsageError
 from mmvad.explain.queries import checked
 from mmvad.explain.reporting import Analysis
@@ -35,6 +36,8 @@ from mmvad.signals.scanner import Scan
 from mmvad.signals.sound import SOUND
 from mmvad.stages import Progress, no_progress
 from mmvad.training.examples import Example
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,7 @@ class Library:
         # A mistake in the options must not leave an empty library behind.
         policy = (given := Options(**options)).load_policy()
         if not (Path(folder) / FILE_NAME).exists():
-            check_sounds(policy, given)
+            refuse_unknown_sounds(policy, given)
         self.folder = Path(folder).absolute()
         self._store = Store(self.folder, create)
         self._searcher = Searcher(self._store)
@@ -139,6 +142,8 @@ class Library:
         for count, (video, _, verdicts) in enumerate(self._ingest().rescored(progress), 1):  # noqa: B007
             with self._store.writing() as db:
                 records.write_verdicts(db, video, verdicts)
+        if count:
+            log.info("Re-scored %d videos.", count)
         return count
 
     def preview(self, policy: Policy, progress: Progress = no_progress) -> list[tuple[Report, Report]]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from mmvad.analyzer import Analyzer
+from mmvad.detect.policy_checks import warn_of_idle_parts
 from mmvad.errors import LibraryError
 from mmvad.files import write_whole
 from mmvad.library.store import Store
@@ -23,6 +24,7 @@ def remembered_analyzer(store: Store, given: dict[str, Any]) -> Analyzer:
         # Set directly: a library must open even if its policy names a sound that a new policy could not.
         policy = replace(analyzer.options, policy=Policy.model_validate_json(stored)).load_policy()
         analyzer.policy = policy.with_labels(analyzer.head.card.added_labels if analyzer.head else ())
+        warn_of_idle_parts(analyzer.policy, analyzer.options, analyzer.head)
     made_with = json.loads(store.setting("encoders") or "{}")
     if any(analyzer.models.identity(role) != identity for role, identity in made_with.items()):
         names = " and ".join(remembered[name] for name in _ENCODERS)

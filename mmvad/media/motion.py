@@ -96,8 +96,8 @@ class MotionTracker:
         )
 
 
-def summarise(steps: list[Step]) -> np.ndarray:
-    """One second's MEASURES."""
+def summarise(steps: list[Step], has_cut: bool) -> np.ndarray:
+    """One second's MEASURES, from the steps of the shot that stands for it."""
     flowing = [step for step in steps if not step.cut] or [Step()]
     jolting = [step for step in flowing if step.erratic] or [Step()]
     return np.array(
@@ -110,7 +110,7 @@ def summarise(steps: list[Step]) -> np.ndarray:
             np.mean([step.moving_share for step in flowing]),
             np.mean([step.camera_speed for step in flowing]),
             max((step.flash for step in steps), default=0.0),
-            any(step.cut for step in steps),
+            has_cut,
         ],
         np.float32,
     )

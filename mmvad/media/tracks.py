@@ -129,6 +129,7 @@ class PictureTrack:
         self._samples: list[_Sample] = []
         self._tick = -1
         self._shown: np.ndarray | None = None
+        self._is_shot_shown = False
 
     def add(self, frame: VideoFrame) -> Iterator[Picture]:
         time_s = self.clock.place(frame)
@@ -146,7 +147,9 @@ class PictureTrack:
         samples, self._samples = self._with_steps(self._samples), []
         if len(samples) <= 2 and self.clock.end_s - samples[0].time_s < SLIVER_S and _continues(samples):
             return
-        shot = self._newest_looking_shot(samples)
+        shot, is_new_shot = self._newest_looking_shot(samples), self._shown is not None and not self._is_shot_shown
+        self._is_shot_shown = shot[-1] is samples[-1]
+        steps = [sample.step for sample in shot if sample.step]
         # The frame at the peak of a movement is often blurred, so jolts choose it only from the middle of the shot.
         middle = shot[len(shot) // 4 : len(shot) - len(shot) // 4]
         chosen = max(middle, key=lambda sample: sample.step.jolt if sample.step else 0.0)
@@ -158,8 +161,8 @@ class PictureTrack:
             image=self._render(chosen.frame),
             thumbnail=resize(crop(chosen.grey, content), _THUMBNAIL_SIDE, _THUMBNAIL_SIDE),
             content=content,
-            region=motion.busiest_region([sample.step for sample in shot if sample.step], self._tracked),
-            motion=motion.summarise([sample.step for sample in samples if sample.step]),
+            region=motion.busiest_region(steps, self._tracked),
+            motion=motion.summarise(steps, is_new_shot or any(sample.step and sample.step.cut for sample in samples)),
             signature=_signature(samples, content),
             cells=self._cells(samples),
             jpegs=[
@@ -198,7 +201,10 @@ class PictureTrack:
             return samples
         shown = resize(samples[-1].grey if self._shown is None else self._shown, 16, 16).astype(int)
         lit = [shot for shot in shots if shot[len(shot) // 2].grey.std() > 4] or shots
-        return max(lit, key=lambda shot: np.abs(resize(shot[len(shot) // 2].grey, 16, 16) - shown).mean())
+        # One that ends here without having been shown has no other chance.
+        is_continued = self._is_shot_shown and not (samples[0].step and samples[0].step.cut)
+        ending = [shot for shot in lit if shot is not shots[-1] and not (is_continued and shot is shots[0])]
+        return max(ending or lit, key=lambda shot: np.abs(resize(shot[len(shot) // 2].grey, 16, 16) - shown).mean())
 
 
 class SoundTrack:

@@ -13,6 +13,10 @@ _V1_CATEGORIES = (
     "fight", "weapon", "shooting", "robbery", "theft", "vandalism", "riot", "arrest", "fire", "explosion", "crash",
     "fall",
 )  # fmt: skip
+# Spelt out, since a category would now supply them.
+_V1_DEFAULTS = {"severity": "medium", "motion": "any"} | dict.fromkeys(
+    ("aliases", "kindred", "descriptions", "look_alikes", "sounds", "supporting_sounds", "speech"), ()
+)
 _V1_CONTEXTS = ("combat sport", "video game", "animation")
 
 
@@ -46,7 +50,7 @@ def _label(label: dict[str, Any]) -> dict[str, Any]:
         "ignore_colour": is_shipped,
         "shows_weapon": key in ("weapon", "shooting"),
     }
-    return inferred | label
+    return _V1_DEFAULTS | inferred | label
 
 
 def _context(context: dict[str, Any]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from functools import cache
 from typing import Annotated, Any, Literal, Self
 
+import yaml
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
 from mmvad.errors import UsageError
@@ -38,12 +39,17 @@ Category = Annotated[Text, Keyword]
 Sensitivity = Annotated[float, Field(ge=0, le=1)]
 
 
+@cache
+def _default_fields() -> dict[str, Any]:
+    return yaml.safe_load(prompt("policy.yaml"))
+
+
 class Label(Editable):
     """How a label is scored follows from its fields alone, never from its name or its wording."""
 
     name: Text
     category: Category | None = None
-    """Whose trained weights and written sentences it uses, such as `fight`."""
+    """Whose trained weights, written sentences and other fields it uses, such as `fight`."""
     scoring: Annotated[Literal["described", "typed"], Keyword] = "typed"
     """Which of the head's two calibrations applies: that for several descriptions, or that for a phrase."""
     competes: bool = False
@@ -65,12 +71,14 @@ class Label(Editable):
 
     @model_validator(mode="before")
     @classmethod
-    def _from_bare_name(cls, value: Any) -> Any:
-        """The bare name of a default label stands for that label, descriptions and all."""
-        if not isinstance(value, str):
-            return value
-        shipped = (label.model_dump() for label in Policy.default().labels if label.key == value.strip().casefold())
-        return next(shipped, {"name": value})
+    def _with_its_category(cls, value: Any) -> Any:
+        """A default category supplies every field that is left out. A default label's bare name stands for it."""
+        shipped = {label["name"]: label for label in _default_fields()["labels"]}
+        if isinstance(value, str):
+            return shipped.get(value.strip().casefold(), {"name": value})
+        if isinstance(value, dict) and "name" in value:
+            return shipped.get(str(value.get("category")).strip().lower(), {}) | value
+        return value
 
     @property
     def key(self) -> str:
@@ -123,7 +131,7 @@ class Policy(Editable):
     @staticmethod
     @cache
     def default() -> "Policy":
-        return Policy.from_yaml(prompt("policy.yaml"))
+        return Policy.model_validate(_default_fields())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
