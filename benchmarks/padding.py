@@ -1,4 +1,4 @@
-"""Whether harmless cuts around a weak incident hide it.
+"""Whether harmless cuts around a weak incident hide it, and whether many harmless cuts add up to an event.
 
 python -m benchmarks.padding DATA WORK_FOLDER
 """
@@ -11,12 +11,13 @@ import numpy as np
 
 from benchmarks import data, made
 from mmvad import Analyzer
+from mmvad.signals.observations import Observations, Row, Signal
 
 _SIZE = (480, 270)
 _CUTS_EACH_SIDE = 2
 
 
-def main(folder: Path, work: Path) -> None:
+def weak_incidents(folder: Path, work: Path) -> None:
     analyzer, random = Analyzer(explain=False, speech=False), np.random.default_rng(0)
     examples = [one for name in ("cctv_fights", "traffic") for one in data.examples(folder, name)]
     scores = {one: data.report_of(seen, analyzer).score or 0 for one, seen in data.encoded(examples, analyzer)}
@@ -44,5 +45,27 @@ def main(folder: Path, work: Path) -> None:
     )
 
 
+def harmless_compilation(folder: Path) -> None:
+    analyzer = Analyzer(explain=False, speech=False)
+    harmless = [one for one in data.examples(folder, "wild") if not one.labels]
+    clips = [observations for _, observations in data.encoded(harmless, analyzer)]
+    clear = [one for one in clips if not data.report_of(one, analyzer).events]
+    for name, parts in (("All", clips), ("Those that are clear alone", clear)):
+        report = data.report_of(_joined(parts), analyzer)
+        print(f"{name}: {len(parts)} clips, {report.duration_s:.0f} s, {len(report.events)} events")
+
+
+def _joined(parts: list[Observations]) -> Observations:
+    """Their pictures, one after another."""
+    rows: dict[str, list[Row]] = {"picture": [], "motion": []}
+    length = 0
+    for part in parts:
+        for name, own in rows.items():
+            own += part[name].shifted(length).rows()
+        length += part.seconds
+    return Observations(length, length, {name: Signal.of("joined", own) for name, own in rows.items()})
+
+
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]))
+    weak_incidents(Path(sys.argv[1]), Path(sys.argv[2]))
+    harmless_compilation(Path(sys.argv[1]))

@@ -1,13 +1,13 @@
-"""How verdicts hold up: for short events in long videos, over an hour, and against slower settings.
+"""How verdicts hold up: for short events in long videos, in streams, and against slower settings.
 
-    python -m benchmarks.robustness DATA [splices] [hour] [dense] [llm]
+    python -m benchmarks.robustness DATA [splices] [causal] [dense] [llm]
 
 Needs the fold heads of `benchmarks.fusion_head`.
 """
 
 import sys
 import tempfile
-from itertools import chain, cycle, islice
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,6 @@ from sklearn.metrics import roc_auc_score
 from benchmarks import data, made
 from benchmarks.fusion_head import held_out_analyzers
 from mmvad import Analyzer
-from mmvad.signals.observations import Observations, Row, Signal
 from mmvad.training.examples import Example, fold_of
 
 _SIZE = (480, 270)
@@ -27,7 +26,6 @@ class Study:
         self.folder, self.work = folder, work
         self.shipped = Analyzer(explain=False)
         self.labelled = data.encoded(data.training_examples(folder), self.shipped)
-        self.uploads = [pair for pair in self.labelled if data.set_of(pair[0]) == "uploads"]
         self._held_out = held_out_analyzers(explain=False, speech=False)
 
     def analyzer(self, example: Example) -> Analyzer:
@@ -76,17 +74,8 @@ class Study:
                 f"default {(default & thorough).sum()} of those"
             )
 
-    def hour(self) -> None:
-        """Each fold's harmless uploads joined and repeated to an hour; and the causal head against the offline one."""
-        for fold, analyzer in enumerate(self._held_out):
-            parts = [f for one, f in self.uploads if not one.labels and fold_of(one.group, data.FOLDS) == fold]
-            alone = [data.report_of(part, analyzer).verdict for part in parts]
-            clear = [part for part, verdict in zip(parts, alone, strict=True) if verdict == "clear"]
-            verdicts = [data.report_of(_joined(some, 3600), analyzer) for some in (parts, clear)]
-            print(
-                f"fold {fold}: {len(parts) - len(clear)} of {len(parts)} raised alone; all joined: "
-                f"{verdicts[0].verdict}; the clear ones joined: {verdicts[1].verdict}"
-            )
+    def causal(self) -> None:
+        """The causal head against the offline one."""
         for name in data.SETS:
             chosen = [
                 (one, f) for one, f in self.labelled if data.set_of(one) == name and one.labels != ("combat sport",)
@@ -146,20 +135,8 @@ class Study:
         print(f"{len(sample)} CCTV clips: AUC of the plain recipe and of mmvad {aucs}")
 
 
-def _joined(parts: list[Observations], seconds: int) -> Observations:
-    """Their pictures one after another, repeated to at least this length."""
-    rows: dict[str, list[Row]] = {"picture": [], "motion": []}
-    length, waiting = 0, cycle(parts)
-    while length < seconds:
-        part = next(waiting)
-        for name, own in rows.items():
-            own += part[name].shifted(length).rows()
-        length += part.seconds
-    return Observations(length, length, {name: Signal.of("joined", own) for name, own in rows.items()})
-
-
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as work:
         study = Study(Path(sys.argv[1]), Path(work))
-        for job in sys.argv[2:] or ["splices", "hour", "dense", "llm"]:
+        for job in sys.argv[2:] or ["splices", "causal", "dense", "llm"]:
             getattr(study, job)()

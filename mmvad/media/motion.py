@@ -97,7 +97,7 @@ class MotionTracker:
 
 
 def summarise(steps: list[Step], has_cut: bool) -> np.ndarray:
-    """One second's MEASURES, from the steps of the shot that stands for it."""
+    """One second's MEASURES."""
     flowing = [step for step in steps if not step.cut] or [Step()]
     jolting = [step for step in flowing if step.erratic] or [Step()]
     return np.array(

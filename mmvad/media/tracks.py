@@ -22,6 +22,8 @@ SLIVER_S = 0.2
 
 _THUMBNAIL_SIDE = 64
 _BUFFER_QUALITY = 80
+# It takes three frames to measure a jolt. A shorter shot is as often a flash or a whip of the camera.
+_WHOLE_SHOT = 3
 
 
 @dataclass(frozen=True)
@@ -149,7 +151,8 @@ class PictureTrack:
             return
         shot, is_new_shot = self._newest_looking_shot(samples), self._shown is not None and not self._is_shot_shown
         self._is_shot_shown = shot[-1] is samples[-1]
-        steps = [sample.step for sample in shot if sample.step]
+        steps, own_steps = ([sample.step for sample in some if sample.step] for some in (samples, shot))
+        has_cut = is_new_shot or any(step.cut for step in steps)
         # The frame at the peak of a movement is often blurred, so jolts choose it only from the middle of the shot.
         middle = shot[len(shot) // 4 : len(shot) - len(shot) // 4]
         chosen = max(middle, key=lambda sample: sample.step.jolt if sample.step else 0.0)
@@ -161,8 +164,8 @@ class PictureTrack:
             image=self._render(chosen.frame),
             thumbnail=resize(crop(chosen.grey, content), _THUMBNAIL_SIDE, _THUMBNAIL_SIDE),
             content=content,
-            region=motion.busiest_region(steps, self._tracked),
-            motion=motion.summarise(steps, is_new_shot or any(sample.step and sample.step.cut for sample in samples)),
+            region=motion.busiest_region(own_steps, self._tracked),
+            motion=motion.summarise(own_steps if len(shot) >= _WHOLE_SHOT else steps, has_cut),
             signature=_signature(samples, content),
             cells=self._cells(samples),
             jpegs=[
@@ -203,7 +206,8 @@ class PictureTrack:
         lit = [shot for shot in shots if shot[len(shot) // 2].grey.std() > 4] or shots
         # One that ends here without having been shown has no other chance.
         is_continued = self._is_shot_shown and not (samples[0].step and samples[0].step.cut)
-        ending = [shot for shot in lit if shot is not shots[-1] and not (is_continued and shot is shots[0])]
+        unseen = [shot for shot in lit if len(shot) >= _WHOLE_SHOT and not (is_continued and shot is shots[0])]
+        ending = [shot for shot in unseen if shot is not shots[-1]]
         return max(ending or lit, key=lambda shot: np.abs(resize(shot[len(shot) // 2].grey, 16, 16) - shown).mean())
 
 
