@@ -9,6 +9,10 @@ from hypothesis import settings
 import mmvad
 from tests import footage
 
+# Each worker keeps to one core, so that neither holds up the other's live streams.
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ["OMP_NUM_THREADS"] = "1"
+
 settings.register_profile("seeded", derandomize=True, max_examples=150, deadline=None)
 settings.load_profile("seeded")
 
