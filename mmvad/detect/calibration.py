@@ -30,6 +30,10 @@ class Anchors(BaseModel):
         return expit((logits - self.review) / (self.flag - self.review) * logit(FLAG_SCORE))
 
 
+def finite_logit(scores: np.ndarray) -> np.ndarray:
+    return logit(scores.clip(1e-6, 1 - 1e-6))
+
+
 def level_of(scores: np.ndarray | float, sensitivity: np.ndarray | float) -> np.ndarray:
     """Scores moved so that the three thresholds above hold at this sensitivity."""
     return np.where(sensitivity == 0.5, scores, expit(logit(scores) + (sensitivity - 0.5) * tuning.SENSITIVITY_LOGITS))

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logit
 
 from mmvad import tuning
 from mmvad.detect.audio import AudioScores, score_audio
-from mmvad.detect.calibration import SUSTAIN_SCORE, Anchors, level_of, review_band
+from mmvad.detect.calibration import SUSTAIN_SCORE, Anchors, finite_logit, level_of, review_band
 from mmvad.detect.contexts import NO_CONTEXT, find_contexts, has_effect
 from mmvad.detect.cues import CUES, ZERO_SHOT_WEIGHTS, Cues, gather_cues
 from mmvad.detect.descriptions import Matcher
@@ -139,7 +138,7 @@ class Scorer:
             visual=visual * kept,
             is_visible=is_visible & kept,
             audio_only=audio_only * kept,
-            fit=(tuning.HEAD_FIT_WEIGHT * logit(visual.clip(1e-6, 1 - 1e-6)) + picture.margin - _RULED_OUT * ~kept) / 2,
+            fit=(tuning.HEAD_FIT_WEIGHT * finite_logit(visual) + picture.margin - _RULED_OUT * ~kept) / 2,
             context=picture.context,
             scenes=picture.scenes,
         )

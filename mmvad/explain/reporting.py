@@ -57,7 +57,7 @@ def write_report(source: str, detection: Detection, explanation: Explanation) ->
     stages = _NOT_RUN | {**detection.stages, **explanation.stages}
     if not events and (failed := next((name for name in _ESSENTIAL if name in detection.failures), None)):
         return error_report(source, f"{detection.failures[failed]}.", stages)
-    gaps = [*observations.gaps, *failure_gaps(detection)]
+    gaps = [*observations.gaps, *_failure_gaps(detection)]
     return Report(
         source=source,
         duration_s=observations.duration_s,
@@ -81,7 +81,7 @@ def write_report(source: str, detection: Detection, explanation: Explanation) ->
     )
 
 
-def failure_gaps(detection: Detection) -> list[Gap]:
+def _failure_gaps(detection: Detection) -> list[Gap]:
     """A failed decoder notes its own gap."""
     subjects = dict.fromkeys(_SUBJECTS.get(name, name) for name in detection.failures if name != DECODE)
     end_s = detection.observations.duration_s

@@ -86,7 +86,7 @@ class Ingest:
             yield self.known(video, file).video_id
             return
         # The upload itself is read: one that could not be copied has its own reason.
-        steps = records.analyse(replace(file, path=path), self._stored(file), analyzer, typed, progress)
+        steps = records.analyse(replace(file, path=path), self._stored(file), analyzer, typed, progress, in_steps=True)
         try:
             added = self.save(replace(next(steps), file=file))
         except BaseException:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
-from mmvad.detect.calibration import REVIEW_SCORE, level_of
+from mmvad.detect.calibration import REVIEW_SCORE, finite_logit, level_of
 from mmvad.detect.candidates import stretches
 from mmvad.detect.contexts import NO_CONTEXT
 from mmvad.detect.proposal import Detection
@@ -32,7 +32,7 @@ def marks_of(analysis: Analysis) -> Iterator[Mark]:
     relevance = _relevance(detection)
     for event, candidate in zip(report.events, detection.candidates, strict=True):
         row = detection.row_of(candidate)
-        score = _score(_logit(np.array(candidate.track)) if row is None else relevance[row, candidate.seconds])
+        score = _score(finite_logit(np.array(candidate.track)) if row is None else relevance[row, candidate.seconds])
         why = f"{event.label} event: {event.description}."
         yield Mark("event", candidate.label.key, event.start_s, event.end_s, score, why)
     for row, label in enumerate(detection.policy.labels):
@@ -49,7 +49,7 @@ def _relevance(detection: Detection) -> np.ndarray:
     """Labels by seconds, in logits: how high a label scores, less how much better another fits."""
     scores, competes = detection.scores, np.array([label.competes for label in detection.policy.labels])
     behind = scores.fit[competes].max(axis=0, initial=-99) - scores.fit
-    relevance = _logit(scores.fused) - np.where(competes[:, None] & (scores.audio_only == 0), behind, 0)
+    relevance = finite_logit(scores.fused) - np.where(competes[:, None] & (scores.audio_only == 0), behind, 0)
     # A boxing match is found by "fights", but after the real ones.
     return relevance * np.where(scores.context == NO_CONTEXT, 1, 0.1)
 
@@ -57,7 +57,3 @@ def _relevance(detection: Detection) -> np.ndarray:
 def _score(relevance: np.ndarray) -> float:
     """From the best three seconds, so that a longer incident ranks higher."""
     return max(float(expit(np.sort(np.r_[relevance, 0])[-3:].mean() / 2)), REVIEW_SCORE)
-
-
-def _logit(scores: np.ndarray) -> np.ndarray:
-    return logit(scores.clip(1e-6, 1 - 1e-6))

@@ -94,21 +94,27 @@ def judged_with(analyzer: Analyzer) -> str:
 
 
 def analyse(
-    file: File, stored: Stored | None, analyzer: Analyzer, labels: Iterable[str], progress: Progress = no_progress
+    file: File,
+    stored: Stored | None,
+    analyzer: Analyzer,
+    labels: Iterable[str],
+    progress: Progress = no_progress,
+    in_steps: bool = False,
 ) -> Iterator[Record]:
-    """A record for each of the pipeline's steps. Only what `stored` lacks is computed."""
+    """A record of the pipeline's last step or, with `in_steps`, of each. Only what `stored` lacks is computed."""
     own = analyzer.with_labels(labels)
     try:
         scan = own.scan(file.path, progress, stored.observations if stored else None, thumbnails=True)
     except MediaError as error:
         yield Record(file, Verdicts(error_report(file.path, error)))
     else:
-        for analysis in own.run(scan, progress, earlier=stored.report.events if stored else ()):
+        steps = own.run(scan, progress, earlier=stored.report.events if stored else ())
+        for analysis in steps if in_steps else list(steps)[-1:]:
             yield record_of(file, own.with_key_frames(analysis), analyzer)
 
 
 def analyse_whole(file: File, stored: Stored | None, analyzer: Analyzer) -> Record:
-    *_, record = analyse(file, stored, analyzer, stored.extra_labels if stored else ())
+    [record] = analyse(file, stored, analyzer, stored.extra_labels if stored else ())
     return record
 
 

@@ -54,13 +54,14 @@ class MotionTracker:
         if (gain := gain_for(grey)) > 1:
             before, grey = (cv2.convertScaleAbs(one, alpha=gain) for one in (before, grey))
         change = cv2.absdiff(before, grey)
-        is_spike = change.mean() > tuning.CUT_SPIKE * max(self._changes, default=np.inf)
-        self._changes.append(float(change.mean()))
+        mean_change = float(change.mean())
+        is_spike = mean_change > tuning.CUT_SPIKE * max(self._changes, default=np.inf)
+        self._changes.append(mean_change)
         if change.max() < tuning.STILL_LEVEL:
             return Step()
         shift = self._flow_finder.calc(before, grey, None)
         flash = abs(float(grey.mean()) - float(before.mean())) / 255
-        if change.mean() > tuning.CUT_LEVEL and (
+        if mean_change > tuning.CUT_LEVEL and (
             _is_unlike(before, _warped(grey, shift)) or (is_spike and _is_unlike(before, grey))
         ):
             return Step(cut=True, flash=flash)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit, logit
 
-from mmvad.detect.calibration import FLAG_SCORE, SUSTAIN_SCORE, level_of, score_at
+from mmvad.detect.calibration import FLAG_SCORE, SUSTAIN_SCORE, finite_logit, level_of, score_at
 from mmvad.detect.candidates import Candidate
 from mmvad.detect.proposal import Detection, in_order
 from mmvad.policy import Label
@@ -98,6 +98,6 @@ def _rescored(candidate: Candidate, finding: Finding, detection: Detection) -> C
     known = dict(enumerate(candidate.track, candidate.start))
     start_s = min(start_s, observations.seconds - 1e-3)
     seconds = range(int(start_s), min(math.ceil(end_s), observations.seconds))
-    logits = logit(np.clip([known.get(second, candidate.score) for second in seconds], 1e-6, 1 - 1e-6))
+    logits = finite_logit(np.array([known.get(second, candidate.score) for second in seconds]))
     track = expit(logits - logits.max() + logit(score))
     return replace(candidate, start_s=start_s, end_s=end_s, score=score, track=tuple(track.tolist()))

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 import numpy as np
-from scipy import ndimage
 from scipy.special import expit
 
 from mmvad import tuning
@@ -50,6 +49,8 @@ def strongest_anomaly(steps: list[Patches], scene: Scene) -> Anomaly:
 
 def without_mover(steps: list[Patches], anomaly: Anomaly) -> list[Patches]:
     """A mover is the patches that touch, through the second, and move alike. Its rim goes with it."""
+    from scipy import ndimage
+
     seed = steps[anomaly.step]
     velocity = seed.velocities[anomaly.patch]
     alike = np.zeros((len(steps), *seed.shape), bool)
