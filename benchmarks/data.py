@@ -3,6 +3,7 @@
 import csv
 import re
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from rich.progress import track
@@ -12,18 +13,28 @@ from mmvad.signals.observations import Observations
 from mmvad.signals.scanner import Scan
 from mmvad.training.cache import cached_observations
 from mmvad.training.datasets import read_examples
-from mmvad.training.examples import Example, fold_of
+from mmvad.training.examples import Example, Interval
 
 FOLDS = 5
-SETS = ("uploads", "cctv_fights", "traffic")
+SETS = ("uploads", "wild", "cctv_fights", "traffic", "shoplifting")
+
+_HERE = Path(__file__).parent
 
 
 def examples(data: Path, name: str) -> list[Example]:
-    """With the publishers' captions and class names, where the index has them."""
-    rows = csv.DictReader((data / name / "index.csv").read_text("utf-8").splitlines())
+    """With the publishers' captions, and with this folder's spans and cameras where the index has none."""
+    spans = {row["path"]: row["spans_s"] for row in _rows(_HERE / "spans.csv") if row["set"] == name}
+    cameras = {row["path"]: row["group"] for row in _rows(_HERE / "traffic_cameras.csv") if name == "traffic"}
     return [
-        replace(example, caption=_caption(row.get("what", "")), group=row.get("group", name))
-        for example, row in zip(read_examples(data / name, Policy.default()), rows, strict=True)
+        replace(
+            example,
+            caption=_caption(row.get("what", "")),
+            group=cameras.get(row["path"]) or row.get("group", name),
+            spans=example.spans or _spans(spans.get(row["path"], "")),
+        )
+        for example, row in zip(
+            read_examples(data / name, Policy.default()), _rows(data / name / "index.csv"), strict=True
+        )
     ]
 
 
@@ -36,9 +47,9 @@ def set_of(example: Example) -> str:
     return Path(example.path).parents[1].name
 
 
-def is_unread(example: Example) -> bool:
-    """The half of the groups whose clips and mistakes nobody looked at while the prompts were written."""
-    return fold_of(f"dev{example.group}", 2) == 1
+def is_held_out(example: Example) -> bool:
+    """A third of each set's groups, drawn for a third of each class. No choice may look at them."""
+    return {"set": set_of(example), "group": example.group} in _rows(_HERE / "held_out.csv")
 
 
 def encoded(chosen: list[Example], analyzer: Analyzer) -> list[tuple[Example, Observations]]:
@@ -49,6 +60,15 @@ def encoded(chosen: list[Example], analyzer: Analyzer) -> list[tuple[Example, Ob
 
 def report_of(observations: Observations, analyzer: Analyzer, is_live: bool = False) -> Report:
     return next(analyzer.run(Scan("", observations, is_live=is_live))).report
+
+
+@cache
+def _rows(path: Path) -> list[dict[str, str]]:
+    return list(csv.DictReader(path.read_text("utf-8").splitlines()))
+
+
+def _spans(text: str) -> tuple[Interval, ...]:
+    return tuple((float(start), float(end)) for start, end in re.findall(r"([\d.]+)-([\d.]+)", text))
 
 
 def _caption(what: str) -> str:

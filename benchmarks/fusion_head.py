@@ -101,7 +101,7 @@ def figures(outcomes: list[Outcome], name: str, resamples: int) -> dict[str, Fig
 
 
 def print_accuracy(outcomes: list[Outcome]) -> None:
-    unread = [one for one in outcomes if data.is_unread(one.example)]
+    unread = [one for one in outcomes if data.is_held_out(one.example)]
     columns = {name: figures(outcomes, name, 300) for name in data.SETS}
     columns |= {f"{name}, unread half": figures(unread, name, 300) for name in data.SETS[:2]}
     print("| Figure |", " | ".join(columns), "|\n|" + "---|" * (len(columns) + 1))

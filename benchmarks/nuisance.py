@@ -39,7 +39,7 @@ def ship(folder: Path) -> None:
     """Removes each change's mean shift, and damps the rest with a Wiener filter. The unread half plays no part."""
     analyzer = Analyzer()
     uploads, read = (
-        [one for one in examples if not data.is_unread(one)]
+        [one for one in examples if not data.is_held_out(one)]
         for examples in (data.examples(folder, "uploads"), data.training_examples(folder))
     )
     originals, *copies = (
@@ -71,7 +71,7 @@ def ship(folder: Path) -> None:
 
 def measure(folder: Path) -> None:
     examples, shipped, held_out = data.examples(folder, "uploads"), Analyzer(), held_out_analyzers(explain=False)
-    unread = np.array(list(map(data.is_unread, examples)))
+    unread = np.array(list(map(data.is_held_out, examples)))
 
     def verdicts(change: str) -> np.ndarray:
         return np.array(
