@@ -29,7 +29,7 @@ def chosen_examples(folder: Path, unread: bool) -> list[Example]:
     """A few from each source, so that no camera dominates."""
     groups: dict[tuple[str, tuple[str, ...]], list[Example]] = {}
     for example in data.training_examples(folder):
-        if example.labels and data.is_unread(example) == unread:
+        if example.labels and data.is_held_out(example) == unread:
             groups.setdefault((example.group, example.labels), []).append(example)
     return [one for same in groups.values() for one in same[:: max(1, len(same) // _MOST_PER_GROUP)][:_MOST_PER_GROUP]]
 

@@ -76,7 +76,7 @@ def accuracy(library: Library, examples: list[Example]) -> None:
         f"over the {len(large)} on classes of six or more clips"
     )
     captions = [one for one in examples if len(one.caption.split()) > 4]
-    for name, chosen in (("all", captions), ("unread half", list(filter(data.is_unread, captions)))):
+    for name, chosen in (("all", captions), ("held out", list(filter(data.is_held_out, captions)))):
         print(
             f"R@1 from captions, {name}: "
             f"{np.mean([ranked(one.caption)[:1] == [one] for one in chosen]):.3f} of {len(chosen)}"
