@@ -37,6 +37,21 @@ CUT_SPIKE = 4
 # The crop's side, as a share of the frame's short side. It must hold two people who are close to the camera.
 CROP_SHARE = 0.75
 
+# Panels
+
+# A seam steps by this many times the change beside it, plus this level, which compression alone can make.
+STEP_RATIO, STEP_LEVEL = 2.5, 3
+# The share of a line that must step: where it divides the frame evenly, and elsewhere, where a door frame is likelier.
+GRID_SEAM, LONE_SEAM = 0.7, 0.85
+# The same for an inset's outline, and for its faintest side, which may happen to match its ground.
+INSET_SEAM, WEAKEST_SEAM = 0.77, 0.6
+# An outline needs this many more pixels that step, since lettering and texture make short ones by chance.
+CHANCE_STEPS = 25
+# Under this share of a side it is a logo, over this share of the area the whole view, and more oblong a banner.
+SMALLEST_PANEL, LARGEST_PANEL, LONGEST_PANEL = 0.12, 0.72, 3
+# Views over this margin take turns as the crop. An empty room can come close, and must not take an incident's seconds.
+TURN_MARGIN = 2.0
+
 # Sampling
 
 # The longest wait between samples of a calm shot, so that no two-second incident is stepped over.
