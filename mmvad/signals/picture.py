@@ -1,4 +1,4 @@
-"""The picture signal: embeddings of sampled frames, whole and cropped to the movement."""
+"""The picture signal: embeddings of sampled frames, whole and cropped to the movement or to a panel."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -79,7 +79,9 @@ class PictureExtractor(Extractor):
     def _view(self, picture: Picture, box: Box) -> np.ndarray:
         if self._prepared[0] is not picture:
             self._prepared = (picture, brightened(without_lettering(picture.image)))
-        return crop(self._prepared[1], box)
+        view = crop(self._prepared[1], box)
+        # A panel is another camera's picture, which may be dim beside bright ones.
+        return view if box in (picture.content, picture.region) else brightened(view)
 
     def _keep(self, sample: Sample) -> None:
         picture = sample.picture
@@ -88,7 +90,7 @@ class PictureExtractor(Extractor):
         self.record(
             picture.second,
             time_s=picture.time_s,
-            region=as_array(picture.region),
+            region=as_array(sample.region),
             whole=sample.whole.astype(np.float16),
             crop=sample.crop.astype(np.float16),
         )
