@@ -8,10 +8,9 @@ from pathlib import Path
 
 from rich.progress import track
 
-from mmvad import Analyzer, Policy, Report
-from mmvad.signals.observations import Observations
+from mmvad import Analyzer, Policy
 from mmvad.signals.scanner import Scan
-from mmvad.training.cache import cached_observations
+from mmvad.training.cache import cached_scan
 from mmvad.training.datasets import read_examples
 from mmvad.training.examples import Example, Interval
 
@@ -52,14 +51,8 @@ def is_held_out(example: Example) -> bool:
     return {"set": set_of(example), "group": example.group} in _rows(_HERE / "held_out.csv")
 
 
-def encoded(chosen: list[Example], analyzer: Analyzer) -> list[tuple[Example, Observations]]:
-    return [
-        (example, cached_observations(analyzer, example.path)) for example in track(chosen, "Encoding", transient=True)
-    ]
-
-
-def report_of(observations: Observations, analyzer: Analyzer, is_live: bool = False) -> Report:
-    return next(analyzer.run(Scan("", observations, is_live=is_live))).report
+def scanned(chosen: list[Example], analyzer: Analyzer) -> list[tuple[Example, Scan]]:
+    return [(example, cached_scan(analyzer, example.path)) for example in track(chosen, "Encoding", transient=True)]
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -17,6 +17,7 @@ from mmvad.explain.queries import checked
 from mmvad.explain.questions import answer
 from mmvad.explain.reporting import Analysis, error_report, keep_ids, save_key_frames, write_report
 from mmvad.explain.stage import explain
+from mmvad.media.frames import Frames
 from mmvad.models.loaded import Models
 from mmvad.options import Options, PathLike
 from mmvad.policy import Policy
@@ -32,6 +33,8 @@ from mmvad.signals.sound import SoundExtractor
 from mmvad.signals.speech import SpeechExtractor
 from mmvad.stages import Progress, no_progress
 from mmvad.verify.lavad import CaptionVerifier, LlmVerifier
+from mmvad.verify.participants import ParticipantVerifier
+from mmvad.verify.second_look import second_look
 from mmvad.verify.stage import Verifier, unexamined, verify
 
 
@@ -43,13 +46,11 @@ class Analyzer:
         self.models = Models(self.options)
         self.head = choose_head(self.options.head)
         self.scene = Scene.load(self.options.scene) if self.options.scene else None
-        self.policy = self.options.load_policy().with_labels(self.head.card.added_labels if self.head else ())
+        self.policy = self.options.load_policy().with_labels(self.head.added_labels if self.head else ())
         refuse_unknown_sounds(self.policy, self.options)
         warn_of_idle_parts(self.policy, self.options, self.head)
-        self.verifiers: Sequence[Verifier] = ()
-        """They run before the verdict is given."""
-        self.generative_verifiers: Sequence[Verifier] = (CaptionVerifier(self.models), LlmVerifier(self.models))
-        """They write text, which is slow, so they run after it, and only with `explain`."""
+        self.generative_verifiers: tuple[Verifier, ...] = (CaptionVerifier(self.models), LlmVerifier(self.models))
+        """They run only with `explain`."""
         self._scorer_of = lru_cache(maxsize=8)(lambda policy: Scorer(policy, self.models, self.head))
 
     def analyze(self, source: PathLike, labels: Iterable[str] = (), progress: Progress = no_progress) -> Report:
@@ -91,12 +92,19 @@ class Analyzer:
 
     def run(self, scan: Scan, progress: Progress = no_progress, earlier: Sequence[Event] = ()) -> Iterator[Analysis]:
         """The steps of `analyze_in_steps`, from a scan. Events that `earlier` already had keep their ids."""
-        proposed = propose(scan, self.scorer)
-        verified = keep_ids(verify(proposed, self.verifiers, scan.frames, progress), earlier)
-        slow, why_not = self.generative_verifiers, "not yet run" if self.options.explain else "turned off"
-        yield _concluded(scan, verify(verified, slow, frames=None, why_not=why_not))
-        if self.options.explain and scan.frames and any(unexamined(verified, one) for one in slow):
-            yield _concluded(scan, verify(verified, slow, scan.frames, progress))
+        detection = keep_ids(second_look(propose(scan, self.scorer), scan, progress), earlier)
+        # The other verifiers add evidence, so the verdict does not wait for them.
+        boxing, writing = [ParticipantVerifier(self.models)], self.generative_verifiers
+
+        def described(frames: Frames | None) -> Analysis:
+            boxed = verify(detection, boxing, frames, progress, "not yet run")
+            if self.options.explain:
+                return _concluded(scan, verify(boxed, writing, frames, progress, "not yet run"))
+            return _concluded(scan, verify(boxed, writing, None, progress, "turned off"))
+
+        yield described(None)
+        if scan.frames and any(unexamined(detection, one) for one in (*boxing, *writing * self.options.explain)):
+            yield described(scan.frames)
 
     def with_key_frames(self, analysis: Analysis) -> Analysis:
         """The only step that writes anything: the files that `Options.key_frames` asks for."""
@@ -137,9 +145,11 @@ class Analyzer:
 
     def prepare(self) -> None:
         """Fetches and converts every model now rather than on first use, after which no network is needed."""
-        for load in self.models.loaders().values():
+        for load in self.loaders().values():
             load()
-        self.scorer.prepare()
+
+    def loaders(self) -> dict[str, Callable[[], object]]:
+        return self.models.loaders() | {"verifying": lambda: self.scorer.prepare(verifying=True)}
 
 
 def _concluded(scan: Scan, detection: Detection) -> Analysis:

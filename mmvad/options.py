@@ -30,6 +30,9 @@ class Options:
     device: str = "auto"
     int8: bool = True
     vision_model: str = "google/siglip2-base-patch16-224"
+    verify_model: str = "google/siglip2-large-patch16-256"
+    video_model: str = "microsoft/xclip-base-patch32"
+    detector: str = "facebook/detr-resnet-50"
     sound_model: str = "openai/whisper-tiny"
     speech_model: str = "openai/whisper-base"
     sentence_model: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

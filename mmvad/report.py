@@ -8,6 +8,8 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BaseModel, Field, model_validator
 
 SCHEMA_VERSION = 1
+VERIFY = "verify"
+NOT_YET_VERIFIED = "the footage has yet to be read for it"
 
 Verdict = Literal["flag", "review", "clear", "error"]
 RaisedBy = Literal["picture", "sound", "scene"]
@@ -43,7 +45,7 @@ class SoundEvent(Span):
 
 Role = Literal[
     "key_frame", "action", "possible_action", "match", "setting", "side", "detail", "context", "caption", "movement",
-    "sound", "speech", "alternative", "mover", "anomaly", "novelty",
+    "sound", "speech", "alternative", "mover", "anomaly", "novelty", "participant",
 ]  # fmt: skip
 
 
@@ -59,7 +61,7 @@ class Evidence(BaseModel, frozen=True):
     score: Score | None = None
 
 
-Outcome = Literal["confirm", "reject", "relabel", "retime", "add", "abstain"]
+Outcome = Literal["confirm", "reject", "relabel", "retime", "add", "abstain", "unverified"]
 
 
 class Check(Span):
@@ -86,6 +88,8 @@ class Event(Span):
     """Distinct within a report. It outlasts verification, explaining and a library's re-scoring."""
     label: str
     score: Score
+    peak_s: Seconds | None = None
+    """The moment with the highest score."""
     verdict: Literal["flag", "review"]
     severity: Literal["low", "medium", "high"]
     context: str | None = None
@@ -144,6 +148,11 @@ class Report(Document):
     models: dict[str, str] = {}
     prompts: str = ""
     policy: str = ""
+
+    @property
+    def awaits_verification(self) -> bool:
+        """True of a policy's preview, where a fresh analysis would look at frames that it has not seen."""
+        return VERIFY in self.stages and self.stages[VERIFY].reason == NOT_YET_VERIFIED
 
     @property
     def notices(self) -> list[str]:

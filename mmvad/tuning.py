@@ -96,18 +96,40 @@ BASELINE_S = 12
 # What is left of a burst of movement one and two seconds on, when its aftermath is what shows.
 BURST_DECAY = (0.9, 0.6)
 # Scoring without a head; also where training starts. Sound and speech alone stay under the review anchor.
-ZERO_SHOT_WEIGHTS = {
+_GLANCE_WEIGHTS = {
     "whole_best": 0.25, "whole_broad": 0.25, "crop_best": 0.25, "crop_broad": 0.25,
     "violent_jolt": 0.1, "violent_erratic": 1.0, "violent_reversal": 0.5, "violent_disorder": 0.1,
-    "violent_label": -0.5, "sudden_burst": 0.6, "rise": 0.2, "sound": 1.0, "speech": 1.5,
+    "violent_label": -0.5, "sudden_burst": 0.6, "rise": 0.2,
 }  # fmt: skip
-# Without a head, the stronger neighbour's share of a second's logit. The weaker would average two seconds away.
-ZERO_SHOT_SMOOTHING = 0.3
+_AUDIO_WEIGHTS = {"sound": 1.0, "speech": 1.5}
+ZERO_SHOT_WEIGHTS = {
+    "proposer": _GLANCE_WEIGHTS | _AUDIO_WEIGHTS,
+    "verifier": {name: 0.4 * weight for name, weight in _GLANCE_WEIGHTS.items()}
+    | {"large_best": 0.25, "large_broad": 0.25, "video": 0.2}
+    | _AUDIO_WEIGHTS,
+}
+
+# Verifying
+
+# The scan's score from which a second gets a look. Nearly every incident reaches it.
+PROPOSAL_SCORE = 0.15
+# The cap. A shorter video gets as many looks as one of this length.
+LOOKS_PER_MINUTE, SHORTEST_CAPPED_S = 15, 16
+# A look stands for the same view this far away; within the cap, no suspect second is further than the second.
+FARTHEST_LOOK_S, NEAR_LOOK_S = 8, 2
+# Across a cut, it is the same view from this cosine, as when a film cuts back. Two cameras' views seldom reach it.
+SAME_VIEW = 0.88
+# A second that scores this much more than the looks near it may show something new, and gets its own.
+LOOK_SHORTFALL_LOGITS = 1.0
+# A correction starts to apply at the first cosine, and applies fully from the second, which a re-encoding keeps.
+SAME_MOMENT = (0.96, 0.98)
+# A detector's box counts from this probability, and takes part within this share of the mover's short side.
+SURE_OF_BOX, PARTICIPANT_REACH = 0.8, 0.5
 
 # Calibration
 
-# The zero-shot logits at which review and flagging start: those that few harmless clips reach.
-ZERO_SHOT_ANCHORS = {"described": (3.3, 4.8), "typed": (2.7, 5.0)}
+# For described and for typed labels, the zero-shot logits at which review and flagging start.
+ZERO_SHOT_ANCHORS = {"proposer": ((4.0, 5.5), (2.7, 5.0)), "verifier": ((4.2, 6.0), (3.0, 5.3))}
 # However easy its harmless examples were, a head must not raise what it calls harmless, nor flag all that it raises.
 LEAST_REVIEW_LOGIT, LEAST_REVIEW_BAND = -0.5, 0.8
 # The whole range of sensitivity, in logits of the score: review then starts between 0.12 and 0.88.
@@ -221,5 +243,7 @@ STILL_SIGNATURE_LEVEL = 0.15
 QUIET_S = 5
 # A clip starts this long before its alert's event, and is explained this long after, or this long after it ends.
 LEAD_IN_S, EXPLAIN_AFTER_S, LEAD_OUT_S = 4, 6, 2
+# An alert waits this long for its candidate to be verified.
+VERIFY_DEADLINE_S = 3
 # Speech is transcribed a few seconds late, so an event that ended this long ago can still be news.
 STALE_S = 12

@@ -9,9 +9,9 @@ labels:
     scoring: described
     competes: true
     everyday: false
-    ignore_colour: true
     aliases: [fighting, brawl, punching, assault, violence, scuffle, people hitting each other, beating, altercation]
     severity: high
+    involves: [people]
     motion: violent
     kindred: [riot, robbery, arrest]
     descriptions:
@@ -28,13 +28,13 @@ labels:
       - people shoving and grabbing each other in an angry scuffle
       - a person on top of another on the floor, punching them
       - a person hitting someone with a stick or a chair
-      - cctv footage of people fighting
-      - security camera footage of a violent assault
-      - surveillance video of a man knocking another person down
-      - cctv footage of a brawl in a bar or restaurant
-      - security camera footage of a fight inside a shop
-      - cctv footage of a fight on the street at night
-      - phone video of a fist fight with onlookers
+      - people fighting
+      - a violent assault
+      - a man knocking another person down
+      - a brawl in a bar or restaurant
+      - a fight inside a shop
+      - a fight on the street at night
+      - a fist fight with onlookers
       - students fighting in a school corridor
       - passengers fighting on a bus or train
       - prisoners fighting in a jail
@@ -94,10 +94,10 @@ labels:
     scoring: described
     competes: true
     everyday: false
-    ignore_colour: true
     shows_weapon: true
     aliases: [gun, firearm, armed person]
     severity: high
+    involves: [people]
     kindred: [shooting, robbery]
     descriptions:
       - a person holding a handgun
@@ -111,7 +111,7 @@ labels:
       - a person aiming a gun at someone
       - a masked gunman with a weapon
       - a person loading a magazine into a gun
-      - cctv footage of a person armed with a gun
+      - a person armed with a gun
       - a person threatening someone with a knife
       - a man brandishing a machete
       - an attacker holding a large knife
@@ -145,16 +145,16 @@ labels:
     scoring: described
     competes: true
     everyday: false
-    ignore_colour: true
     shows_weapon: true
     aliases: [gunfire, gunshot, shootout, shots fired]
     severity: high
+    involves: [people]
     kindred: [weapon, robbery, explosion]
     descriptions:
       - a person firing a gun with a muzzle flash
       - a man shooting a pistol at someone
       - a gunman firing a rifle
-      - cctv footage of a shooting, a gunman opening fire
+      - a shooting, a gunman opening fire
       - a shootout with people firing guns
       - a person shooting a gun from a car window
       - soldiers firing machine guns in a gun battle
@@ -179,15 +179,15 @@ labels:
     scoring: described
     competes: true
     everyday: false
-    ignore_colour: true
     aliases: [mugging, hold-up, robber, armed robbery, heist]
     severity: high
+    involves: [people]
     kindred: [theft, weapon, fight, shooting]
     descriptions:
       - an armed robbery at a shop counter
       - a masked robber threatening a cashier
-      - cctv footage of a store robbery
-      - security camera footage of a robber pointing a gun at a clerk
+      - a store robbery
+      - a robber pointing a gun at a clerk
       - robbers in hoods and masks raiding a shop
       - a robber jumping over the counter to grab cash
       - a bank robbery with people holding their hands up
@@ -212,21 +212,21 @@ labels:
     scoring: described
     competes: true
     everyday: false
-    ignore_colour: true
     aliases: [stealing, shoplifting, burglary, thief, break-in]
     severity: medium
+    involves: [people]
     kindred: [robbery, vandalism]
     descriptions:
       - a shoplifter hiding goods under their clothes
-      - cctv footage of a shoplifter stealing from a store
-      - security camera footage of a thief stuffing items into a bag
+      - a shoplifter stealing from a store
+      - a thief stuffing items into a bag
       - a burglar breaking into a house
       - a hooded thief forcing a door with a crowbar
-      - cctv footage of a thief breaking into a parked car
+      - a thief breaking into a parked car
       - a thief stealing a motorbike or a bicycle
       - a pickpocket taking a wallet from a bag
       - a thief stealing a parcel from a porch
-      - night vision footage of a burglar sneaking around
+      - a burglar sneaking around
     look_alikes:
       - a shopper taking a product from a shelf
       - a worker stocking shelves
@@ -242,19 +242,19 @@ labels:
     scoring: described
     competes: true
     everyday: false
-    ignore_colour: true
     aliases: [property damage, smashing things, vandal]
     severity: medium
+    involves: [people]
     motion: violent
     kindred: [theft, riot]
     descriptions:
       - a vandal smashing a shop window
       - a person smashing a car with a bat
-      - cctv footage of a vandal damaging a parked car
+      - a vandal damaging a parked car
       - a person spraying graffiti on a wall
       - a person kicking in a door
       - a person throwing a rock at a window
-      - security camera footage of a person destroying property
+      - a person destroying property
       - a person jumping on the roof of a car and breaking the windscreen
       - an angry person overturning furniture and smashing things
     look_alikes:
@@ -270,9 +270,9 @@ labels:
     scoring: described
     competes: true
     everyday: false
-    ignore_colour: true
     aliases: [unrest, violent crowd, mob, violent protest, looting]
     severity: high
+    involves: [people]
     motion: violent
     kindred: [fight, vandalism, arrest, fire]
     descriptions:
@@ -301,9 +301,9 @@ labels:
     scoring: described
     competes: true
     everyday: false
-    ignore_colour: true
     aliases: [handcuffing, police detaining someone]
     severity: low
+    involves: [people]
     kindred: [fight, riot]
     descriptions:
       - police officers arresting a suspect
@@ -311,8 +311,8 @@ labels:
       - police pinning a suspect to the ground
       - officers leading a handcuffed man to a police car
       - police searching a suspect against a car
-      - body camera footage of police restraining a person
-      - cctv footage of police tackling a suspect
+      - police restraining a person
+      - police tackling a suspect
     look_alikes:
       - a police officer directing traffic
       - a security guard standing at an entrance
@@ -330,7 +330,6 @@ labels:
     scoring: described
     competes: true
     everyday: false
-    ignore_colour: true
     aliases: [flames, burning, blaze, arson, on fire]
     severity: high
     kindred: [explosion]
@@ -345,7 +344,7 @@ labels:
       - a kitchen fire out of control
       - an industrial fire with a column of black smoke
       - firefighters fighting a large blaze
-      - cctv footage of a fire breaking out
+      - a fire breaking out
       - large flames burning out of control at night
       - an arsonist setting something on fire
       - an electrical appliance catching fire
@@ -374,7 +373,6 @@ labels:
     scoring: described
     competes: true
     everyday: false
-    ignore_colour: true
     aliases: [blast, bomb, blowing up, detonation]
     severity: high
     motion: sudden
@@ -384,7 +382,7 @@ labels:
       - a bomb exploding and throwing debris
       - a building blowing up in a cloud of smoke and dust
       - a car exploding
-      - cctv footage of a sudden blast
+      - a sudden blast
       - a gas explosion at a petrol station or factory
       - a mushroom cloud of smoke after an air strike
     look_alikes:
@@ -405,16 +403,16 @@ labels:
     scoring: described
     competes: true
     everyday: false
-    ignore_colour: true
     aliases: [car accident, car crash, collision, traffic accident, road accident, wreck, accident]
     severity: high
+    involves: [vehicles, people]
     motion: sudden
     descriptions:
       - a car crash, two vehicles colliding
-      - cctv footage of a traffic accident at an intersection
+      - a traffic accident at an intersection
       - a car smashing into the side of another car
-      - traffic camera footage of a collision with flying debris
-      - dashcam footage of a car accident
+      - a collision with flying debris
+      - a car accident
       - a car rolling over on the road
       - an overturned truck after an accident
       - a wrecked car with a crushed front after a collision
@@ -429,7 +427,7 @@ labels:
       - an aircraft crashing
     look_alikes:
       - cars driving through an intersection
-      - traffic camera footage of normal traffic
+      - normal traffic
       - cars queuing close together in a traffic jam
       - a car turning at a junction
       - cars parked side by side
@@ -443,9 +441,9 @@ labels:
     scoring: described
     competes: true
     everyday: false
-    ignore_colour: true
     aliases: [falling, person falling down, collapse, fainting, fell over, slip and fall]
     severity: medium
+    involves: [people]
     motion: sudden
     descriptions:
       - a person falling down onto the floor
@@ -456,7 +454,7 @@ labels:
       - a person falling down the stairs
       - a person falling off a chair or out of bed
       - a person falling from a ladder
-      - cctv footage of a person fainting and collapsing
+      - a person fainting and collapsing
       - a person sprawled face down on the floor
     look_alikes:
       - a person sleeping in a bed

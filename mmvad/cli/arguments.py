@@ -162,6 +162,9 @@ def _stages(parser: ArgumentParser) -> None:
 def _encoders(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("encoders (a hub name or a folder)")
     group.add_argument("--vision-model", metavar="MODEL", help="a CLIP, SigLIP or open_clip model")
+    group.add_argument("--verify-model", metavar="MODEL", help="a larger one, which verifies candidates")
+    group.add_argument("--video-model", metavar="MODEL", help="an X-CLIP model, which verifies them too")
+    group.add_argument("--detector", metavar="MODEL", help="a DETR model, which boxes people and vehicles")
     group.add_argument("--sound-model", metavar="MODEL", help="whisper-tiny, or a CLAP model")
     group.add_argument("--speech-model", metavar="MODEL", help="a Whisper model")
     group.add_argument("--sentence-model", metavar="MODEL", help="a BERT-type sentence encoder")

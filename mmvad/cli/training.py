@@ -13,7 +13,8 @@ from mmvad.cli import console
 from mmvad.cli.analysis import analyzer_of
 from mmvad.errors import UsageError
 from mmvad.files import write_whole
-from mmvad.training import workflows
+from mmvad.training import evaluation as evaluating
+from mmvad.training.cache import Labelled, with_scans
 from mmvad.training.datasets import read_examples
 from mmvad.training.metrics import Evaluation
 
@@ -39,11 +40,13 @@ _FIGURE_NAMES = {
 
 
 def train(args: Namespace) -> int:
+    from mmvad.training import learning
+
     if not args.data and not args.library:
         raise UsageError("There is nothing to learn from; give DATA, --library, or both.")
     if Path(args.out).exists():
         raise UsageError(f"{args.out} already exists; name another file with --out.")
-    labelled: Iterable[workflows.Labelled] = []
+    labelled: Iterable[Labelled] = []
     if args.library:
         library = mmvad.Library(args.library, create=False, **console.options_of(args))
         analyzer, labelled = library.analyzer, library.decided()
@@ -52,14 +55,24 @@ def train(args: Namespace) -> int:
     with console.progress_bar() as bar:
         if args.data:
             examples = read_examples(args.data, analyzer.policy, args.videos)
-            labelled = chain(labelled, workflows.with_observations(examples, analyzer, bar))
-        training = workflows.train(labelled, analyzer, args.seed, bar)
+            labelled = chain(labelled, with_scans(examples, analyzer, bar))
+        training = learning.train(labelled, analyzer, args.seed, bar)
     write_whole(args.out, training.head.to_bytes())
     for path, why in training.skipped.items():
         console.note(f"Left out {path}: {why}", "yellow")
     console.show(f"Trained on {training.videos} videos. Use it with --head {args.out}")
-    console.show(f"AUC on held-out groups: {training.validation_auc:.3f} (before training: {training.auc_before:.3f}).")
-    if added := training.head.card.added_labels:
+    (auc, mistakes), (auc_before, mistakes_before) = training.refitted, training.before
+    console.show(
+        f"AUC on held-out groups: {auc:.3f}, with {mistakes} videos wrong",
+        f"(before training: {auc_before:.3f}, with {mistakes_before}).",
+    )
+    if training.refitted.is_worse_than(training.before):
+        console.show("That is worse, so the head keeps the weights that it started from.")
+    if training.corrected:
+        console.show(f"Videos that its weights get wrong, and that it remembers instead: {len(training.corrected)}.")
+    for path in training.still_wrong:
+        console.note(f"Still not as labelled: {path}. Sounds, words and contexts follow the policy alone.", "yellow")
+    if added := training.head.added_labels:
         console.show(f"It also looks for these labels, which the policy lacks: {', '.join(added)}.")
     return int(bool(training.skipped))
 
@@ -67,7 +80,7 @@ def train(args: Namespace) -> int:
 def evaluate(args: Namespace) -> int:
     analyzer = analyzer_of(args)
     with console.progress_bar() as bar:
-        evaluation, outcomes = workflows.evaluate(args.data, analyzer, args.videos, args.false_alarm_rate, bar)
+        evaluation, outcomes = evaluating.evaluate(args.data, analyzer, args.videos, args.false_alarm_rate, bar)
     if args.json:
         print(evaluation.to_json())
     else:

@@ -11,9 +11,9 @@ from mmvad import tuning
 from mmvad.detect.calibration import FLAG_SCORE, REVIEW_SCORE, SUSTAIN_SCORE, level_of
 from mmvad.detect.contexts import NO_CONTEXT, has_effect
 from mmvad.detect.runs import runs
-from mmvad.detect.scorer import Scores
+from mmvad.detect.scores import Scores
 from mmvad.policy import Context, Label, Policy
-from mmvad.report import Check, Evidence, RaisedBy, event_id
+from mmvad.report import Check, Evidence, Outcome, RaisedBy, event_id
 from mmvad.signals.observations import Observations
 from mmvad.signals.scene.extractor import SCENE
 
@@ -50,6 +50,17 @@ class Candidate:
     @property
     def seconds(self) -> slice:
         return slice(self.start, self.stop)
+
+    @property
+    def peak(self) -> int:
+        return self.start + int(np.argmax(self.track))
+
+    def check(self, verifier: str, outcome: Outcome, reason: str, rating: float | None) -> Check:
+        """A verifier's finding on the candidate as it stands."""
+        before = {"label": self.label.name, "start_s": self.start_s, "end_s": self.end_s, "score": self.score}
+        return Check.model_validate(
+            before | {"verifier": verifier, "outcome": outcome, "reason": reason, "rating": rating}
+        )
 
     def overlaps(self, start_s: float, end_s: float) -> bool:
         return self.start_s < end_s and self.end_s > start_s

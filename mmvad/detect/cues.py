@@ -1,5 +1,6 @@
 """The head's inputs. Each means the same for every label, so that the head serves labels it never saw."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -9,44 +10,39 @@ from mmvad import tuning
 from mmvad.detect.audio import AudioScores
 from mmvad.detect.descriptions import MARGINS, Matcher
 from mmvad.detect.scenes import Scenes
+from mmvad.signals.looks import NO_LOOK, Looks
 from mmvad.signals.motion import motion_of
 from mmvad.signals.observations import Observations
 from mmvad.signals.picture import FrameEmbeddings
 
-_MOTION = (*tuning.MOTION_UNITS, "still")
-
-# A head lists its inputs by name, so a cue can be added or dropped here without invalidating it.
-VISUAL_CUES = (
-    *(f"whole_{name}" for name in MARGINS),
-    *(f"crop_{name}" for name in MARGINS),
-    *(f"motion_{name}" for name in _MOTION),
-    *(f"violent_{name}" for name in (*_MOTION, "label")),
-    "sudden_burst",
-    "rise",
-    "typed",
-)
 AUDIO_CUES = ("sound", "speech")
-CUES = VISUAL_CUES + AUDIO_CUES
-ZERO_SHOT_WEIGHTS = np.array([tuning.ZERO_SHOT_WEIGHTS.get(name, 0.0) for name in CUES], np.float32)
 
 
 @dataclass(frozen=True)
 class Cues:
-    values: np.ndarray
-    """Labels by seconds by CUES."""
+    values: Mapping[str, np.ndarray]
+    """By name, labels by seconds. A head names its inputs, so a cue can come or go without invalidating it."""
     embeddings: np.ndarray
-    """For each second, both views' mean; zero where there is no picture."""
+    """For each second; zero where the cues do not hold, as where there is no picture."""
     scenes: Scenes
 
     def __getitem__(self, name: str) -> np.ndarray:
-        return self.values[..., CUES.index(name)]
+        return self.values[name]
 
     @property
-    def has_audio(self) -> bool:
-        return bool(self.values[..., len(VISUAL_CUES) :].any())
+    def holds(self) -> np.ndarray:
+        return np.asarray(self.embeddings.any(axis=1))
+
+    def stacked(self, names: Sequence[str]) -> np.ndarray:
+        """Labels by seconds by names. A cue that no longer exists is zero."""
+        blank = np.zeros_like(self["sound"])
+        return np.stack([self.values.get(name, blank) for name in names], axis=-1, dtype=np.float32)
+
+    def of_labels(self, rows: np.ndarray) -> Self:
+        return replace(self, values={name: one[rows] for name, one in self.values.items()})
 
     def without_audio(self) -> Self:
-        return replace(self, values=self.values * np.isin(CUES, VISUAL_CUES))
+        return replace(self, values={**self.values, **{name: 0 * self[name] for name in AUDIO_CUES}})
 
 
 def gather_cues(
@@ -83,8 +79,21 @@ def gather_cues(
     cues |= {"sound": _spread(audio.related_sound), "speech": _spread(audio.speech)}
 
     shape = (len(labels), observations.seconds)
-    values = np.stack([np.broadcast_to(cues[name], shape) for name in CUES], axis=-1, dtype=np.float32)
-    return Cues(values, matcher.nuisance_filter(pictures.mean), scenes)
+    return Cues({name: np.broadcast_to(one, shape) for name, one in cues.items()}, pictures.mean, scenes)
+
+
+def with_looks(cues: Cues, looks: Looks, large: Matcher, video: Matcher) -> Cues:
+    """The verifier's inputs. They hold only in the seconds that a look stands for."""
+    look = looks.standing_for
+    margins = (large.margins(looks.whole) + large.margins(looks.crop)) / 2
+    added = {"video": video.margins(looks.video)[:, :2].mean(axis=1)[:, look]}
+    for at, name in enumerate(MARGINS[:3]):
+        # Between looks, the larger encoder is taken to rise and fall as the smaller one does.
+        small = (cues[f"whole_{name}"] + cues[f"crop_{name}"]) / 2
+        added[f"large_{name}"] = small + (margins[:, at] - small[:, looks.seconds])[:, look]
+    added["large_mean"] *= cues["typed"]
+    embeddings = np.c_[looks.video, (looks.whole + looks.crop) / 2][look] * (look != NO_LOOK)[:, None]
+    return Cues({**cues.values, **added}, embeddings, cues.scenes)
 
 
 def _lingering(values: np.ndarray) -> np.ndarray:

@@ -1,11 +1,13 @@
 """Open-vocabulary matching: how far each label's descriptions lead the harmless ones on an image."""
 
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
 from mmvad import tuning
-from mmvad.detect.nuisance import NuisanceFilter
 from mmvad.errors import ModelError
 from mmvad.models.graphs import similarities
 from mmvad.models.loaded import Models
@@ -15,6 +17,20 @@ from mmvad.texts import bank
 # All in logits of the encoder.
 MARGINS = ("best", "broad", "mean", "nearest")
 
+# Naming the camera makes every frame from such a camera fit, whatever happens in it.
+_CAMERA = r"(?:cctv|surveillance|dashcam|(?:security|traffic|body|doorbell|home) camera)"
+_MEDIUM = re.compile(
+    rf"^(?:[\w ]+ )?(?:{_CAMERA}|night vision|phone|low resolution) (?:footage|video) of "
+    rf"|,? (?:caught |seen |filmed )?on (?:a )?{_CAMERA}$",
+    re.IGNORECASE,
+)
+
+
+class Encoder(Protocol):
+    logit_scale: float
+
+    def embed_descriptions(self, texts: Sequence[str]) -> np.ndarray: ...
+
 
 @dataclass(frozen=True)
 class _Columns:
@@ -22,28 +38,25 @@ class _Columns:
 
     own: np.ndarray
     rivals: np.ndarray
-    ignores_colour: bool
 
 
 class Matcher:
-    def __init__(self, policy: Policy, models: Models) -> None:
-        vision = models.vision
+    def __init__(self, policy: Policy, models: Models, encoder: Encoder) -> None:
         self._models = models
         self.policy = policy
         self.failure: ModelError | None = None
         """Why `everyday` labels have all the harmless descriptions against them, their own likenesses too."""
-        self.nuisance_filter = NuisanceFilter(vision.checkpoint)
-        self._scale = vision.logit_scale
+        self._scale = encoder.logit_scale
         everyday = bank("everyday.txt")
-        own = [label.descriptions or _from_name(label.name) for label in policy.labels]
+        own = [label.descriptions or _from_name(without_medium(label.name)) for label in policy.labels]
         groups = [
             everyday,
             *own,
             *(label.look_alikes for label in policy.labels),
             *(context.descriptions for context in policy.contexts),
         ]
-        self.texts = list(dict.fromkeys(text for group in groups for text in group))
-        self.vectors = vision.embed_descriptions(self.texts)
+        self.texts = list(dict.fromkeys(without_medium(text) for group in groups for text in group))
+        self.vectors = encoder.embed_descriptions(self.texts)
         self._column = {text: column for column, text in enumerate(self.texts)}
         self._everyday = self._columns(everyday)
         self.harmless = np.union1d(self._everyday, self._columns([t for one in policy.labels for t in one.look_alikes]))
@@ -55,21 +68,16 @@ class Matcher:
 
     def margins(self, embeddings: np.ndarray) -> np.ndarray:
         """Labels by MARGINS by images."""
-        versions = {
-            filtered: self.logits(self.nuisance_filter(embeddings) if filtered else embeddings)
-            for filtered in {label.ignores_colour for label in self._labels}
-        }
-        typical = {filtered: logits[:, self._everyday].mean(axis=1) for filtered, logits in versions.items()}
-        margins = []
+        logits, margins = self.logits(embeddings), []
+        typical = logits[:, self._everyday].mean(axis=1)
         for label in self._labels:
-            logits = versions[label.ignores_colour]
             own, rivals = _ranked(logits, label.own), _ranked(logits, label.rivals)
             best = own[:, : tuning.BEST_TEXTS].mean(axis=1)
             margins.append(
                 [
                     best - rivals[:, : tuning.BEST_TEXTS].mean(axis=1),
                     own[:, : (len(label.own) + 1) // 2].mean(axis=1) - rivals[:, : tuning.BROAD_RIVALS].mean(axis=1),
-                    own.mean(axis=1) - typical[label.ignores_colour],
+                    own.mean(axis=1) - typical,
                     best - rivals[:, 0],
                 ]
             )
@@ -78,10 +86,6 @@ class Matcher:
     def best_margin(self, embedding: np.ndarray) -> float:
         """How far the best label leads on one image."""
         return float(self.margins(embedding[None])[:, :2, 0].mean(axis=1).max())
-
-    def everyday_level(self, embeddings: np.ndarray) -> np.ndarray:
-        """The logit that a fitting description reaches on each image."""
-        return _ranked(self.logits(embeddings), self._everyday)[:, :10].mean(axis=1)
 
     def context_leads(self, embeddings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each context's lead over harmless scenes (contexts by images), and over each label (and by labels)."""
@@ -103,8 +107,8 @@ class Matcher:
         logits = self.logits(embeddings).mean(axis=0)[columns]
         return self.texts[columns[logits.argmax()]], float(logits.max())
 
-    def _columns(self, texts: "list[str] | tuple[str, ...]") -> np.ndarray:
-        return np.array([self._column[text] for text in texts], int)
+    def _columns(self, texts: Iterable[str]) -> np.ndarray:
+        return np.array([self._column[without_medium(text)] for text in texts], int)
 
     def _compile(self, label: Label, descriptions: tuple[str, ...]) -> _Columns:
         everyday = self._everyday
@@ -116,7 +120,17 @@ class Matcher:
             except ModelError as error:
                 self.failure = error
         rivals = np.union1d(everyday, self._columns(label.look_alikes))
-        return _Columns(self._columns(descriptions), rivals, label.ignore_colour)
+        return _Columns(self._columns(descriptions), rivals)
+
+
+def without_medium(description: str) -> str:
+    return _MEDIUM.sub("", description)
+
+
+def everyday_level(embeddings: np.ndarray, encoder: Encoder) -> np.ndarray:
+    """The logit that a fitting description reaches on each image."""
+    logits = similarities(embeddings, encoder.embed_descriptions(bank("everyday.txt"))) * encoder.logit_scale
+    return np.sort(logits, axis=1)[:, -10:].mean(axis=1)
 
 
 def _from_name(name: str) -> tuple[str, ...]:

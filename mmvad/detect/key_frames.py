@@ -6,6 +6,8 @@ from mmvad import tuning
 from mmvad.detect.candidates import Candidate
 from mmvad.detect.proposal import Detection
 
+KEY_FRAMES = 3
+
 
 def frames_by_score(scores: np.ndarray, count: int) -> list[int]:
     """Evenly spaced along the running sum of the scores, as in Holmes-VAU, and always including the peak."""

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Iterator, Sequence
 
 from mmvad.detect.audio import needs_clap, sounds_to_report
-from mmvad.detect.head import Head
+from mmvad.detect.head import PROPOSER, Head
 from mmvad.errors import UsageError
 from mmvad.models.sound import takes_any_sound
 from mmvad.options import Options
@@ -49,7 +49,11 @@ def _idle_parts(policy: Policy, options: Options, head: Head | None) -> Iterator
                 f"{label.name!r} is matched by its name alone, which misses much; for the default label's "
                 f"descriptions, write `version: 2` at the top and `category: {label.key}` under its name."
             )
-        if label.category and label.category not in categories and not (head and head.rows([label]).any()):
+        if (
+            label.category
+            and label.category not in categories
+            and not (head and head.rankers[PROPOSER].rows([label]).any())
+        ):
             yield f"the category {label.category!r} has no trained weights{_guess(label.category, categories)}"
     named = [name for label in policy.labels for name in label.kindred]
     for context in policy.contexts:

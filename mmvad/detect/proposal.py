@@ -5,15 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mmvad.detect.audio import AudioScores
+from mmvad.detect.audio import AudioScores, score_audio
 from mmvad.detect.candidates import Candidate, find_candidates, scene_candidates, scene_scores
-from mmvad.detect.scorer import Scorer, Scores
+from mmvad.detect.head import PROPOSER
+from mmvad.detect.scorer import Scorer
+from mmvad.detect.scores import Glance, Scores, combine
 from mmvad.policy import Policy
 from mmvad.report import Stage
 from mmvad.signals.observations import UNFINISHED, Observations, read_only
 from mmvad.signals.picture import FrameEmbeddings
 from mmvad.signals.scanner import DECODE, Scan
 from mmvad.stages import StageLog
+
+SCORING = "scoring"
+TYPED_LABELS = "typed_labels"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +29,7 @@ class Detection:
     observations: Observations
     pictures: FrameEmbeddings
     audio: AudioScores
+    glance: Glance
     scores: Scores
     timeline: np.ndarray
     candidates: tuple[Candidate, ...]
@@ -39,16 +45,25 @@ class Detection:
         return self.scorer.policy
 
     def row_of(self, candidate: Candidate) -> int | None:
-        """Its label's row in the scores. A scene's anomaly has none, nor has a label that only a verifier gave."""
+        """Its label's row in the scores. A scene's anomaly has none, nor has an incident that no label fits."""
         labels = self.policy.labels
         return labels.index(candidate.label) if candidate.raised_by != "scene" and candidate.label in labels else None
 
 
 def propose(scan: Scan, scorer: Scorer) -> Detection:
+    """Generously: until it is verified, whatever the picture makes suspect is a candidate for review."""
     observations, log = scan.observations, StageLog()
     pictures = FrameEmbeddings.of(observations)
-    scores, audio = scorer.score(observations, pictures, log, causal=scan.is_live)
-    candidates = find_candidates(scores, scorer.policy, observations) + scene_candidates(observations, scorer.policy)
+    audio = score_audio(observations, scorer.policy, scorer.models, log)
+    glance = Glance.blind(audio.speech.shape)
+    if pictures.has_picture.any():
+        with log.running(SCORING):
+            glance = scorer.glance(observations, pictures, audio, causal=scan.is_live)
+            if note := scorer.note(PROPOSER, glance.cues[0]):
+                log.notes[SCORING] = note
+            if failure := scorer.matcher.failure:
+                log.fail(TYPED_LABELS, failure)
+    scores = combine(glance, audio, scorer.policy)
     unfinished = [name for name, signal in observations.signals.items() if signal.model == UNFINISHED]
     stages = {**observations.stages, **log.stages()}
     return Detection(
@@ -56,9 +71,10 @@ def propose(scan: Scan, scorer: Scorer) -> Detection:
         observations=observations,
         pictures=pictures,
         audio=audio,
+        glance=glance,
         scores=scores,
-        timeline=read_only(np.maximum(scores.fused.max(axis=0), scene_scores(observations))),
-        candidates=in_order(candidates),
+        timeline=timeline_of(scores, observations),
+        candidates=candidates_of(scores, scorer.policy, observations),
         stages=stages,
         scoring_errors=tuple(log.errors.values()),
         failures={
@@ -67,6 +83,14 @@ def propose(scan: Scan, scorer: Scorer) -> Detection:
             if stage.status == "failed" and name in (DECODE, *unfinished, *log.errors)
         },
     )
+
+
+def timeline_of(scores: Scores, observations: Observations) -> np.ndarray:
+    return read_only(np.maximum(scores.fused.max(axis=0), scene_scores(observations)))
+
+
+def candidates_of(scores: Scores, policy: Policy, observations: Observations) -> tuple[Candidate, ...]:
+    return in_order(find_candidates(scores, policy, observations) + scene_candidates(observations, policy))
 
 
 def in_order(candidates: Iterable[Candidate]) -> tuple[Candidate, ...]:

@@ -1,6 +1,7 @@
 """Where one scene ends and the next begins. No score looks past that, so other footage cannot lower it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Self
 
@@ -24,7 +25,7 @@ class Scenes:
     def slices(self) -> list[slice]:
         return [slice(*edges) for edges in pairwise([*np.flatnonzero(self.starts).tolist(), len(self.starts)])]
 
-    @property
+    @cached_property
     def numbers(self) -> np.ndarray:
         return np.cumsum(self.starts)
 

@@ -7,25 +7,38 @@ import numpy as np
 from mmvad import tuning
 from mmvad.detect.calibration import FLAG_SCORE
 from mmvad.detect.candidates import Candidate
-from mmvad.detect.key_frames import is_in_region, key_seconds, strongest_seconds
+from mmvad.detect.key_frames import KEY_FRAMES, is_in_region, key_seconds, strongest_seconds
 from mmvad.detect.proposal import Detection
 from mmvad.explain.claims import Claim, Claims, context_phrase, goes_without_saying
 from mmvad.explain.wording import names_weapon, without_framing
+from mmvad.media.picture import Box
+from mmvad.media.seeking import SAME_TIME_S
 from mmvad.report import Evidence, Role
 from mmvad.signals.motion import motion_of
 from mmvad.signals.picture import as_box
 from mmvad.verify.replies import sentences_of
 
-KEY_FRAMES = 3
-
 _MOST_DETAILS = 2
 
 
 def key_frames(candidate: Candidate, detection: Detection) -> Iterator[Evidence]:
-    pictures = detection.pictures
     for second in key_seconds(candidate, detection, KEY_FRAMES):
-        region = as_box(pictures.region[second]) if is_in_region(candidate, detection, np.array([second])) else None
-        yield Evidence(kind="frame", role="key_frame", text="key frame", time_s=pictures.time_s[second], region=region)
+        time_s, region = detection.pictures.time_s[second], _region(candidate, detection, second)
+        yield Evidence(kind="frame", role="key_frame", text="key frame", time_s=time_s, region=region)
+
+
+def _region(candidate: Candidate, detection: Detection, second: int) -> Box | None:
+    """Around those who take part; failing that, the movement or the panel, if the label shows there."""
+    pictures = detection.pictures
+    boxes = [
+        one.region
+        for one in candidate.evidence
+        if one.role == "participant" and one.region and abs(one.time_s - pictures.time_s[second]) < SAME_TIME_S
+    ]
+    if boxes:
+        left, top, right, bottom = zip(*boxes, strict=True)
+        return min(left), min(top), max(right), max(bottom)
+    return as_box(pictures.region[second]) if is_in_region(candidate, detection, np.array([second])) else None
 
 
 def visual_evidence(candidate: Candidate, detection: Detection) -> Iterator[Evidence]:
@@ -47,11 +60,9 @@ def visual_evidence(candidate: Candidate, detection: Detection) -> Iterator[Evid
 
 
 def visual_score(candidate: Candidate, detection: Detection) -> float:
-    """What the picture gives the label itself; or, where a verifier has had its say, the event's score."""
+    """What the picture gives the label itself."""
     row = detection.row_of(candidate)
-    if row is None or any(check.outcome in ("relabel", "add") for check in candidate.checks):
-        return candidate.score
-    return float(detection.scores.visual[row, candidate.seconds].max())
+    return candidate.score if row is None else float(detection.scores.visual[row, candidate.seconds].max())
 
 
 def _claims(candidate: Candidate, detection: Detection, seconds: np.ndarray) -> Iterator[tuple[Role, Claim]]:

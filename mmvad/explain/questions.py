@@ -21,6 +21,7 @@ from mmvad.policy import Label
 from mmvad.report import Answer, Event, Evidence, Span, clock, clock_range
 from mmvad.texts import is_same_name, prompt, quoted
 from mmvad.verify.replies import sentences_of
+from mmvad.verify.second_look import second_look
 
 Reply = tuple[str, list[Evidence], bool]
 
@@ -183,10 +184,12 @@ class _Inquiry:
         """The image encoder leads, since small captioners answer "no" to most things."""
         statement = re.sub(r"^(anyone|anybody|someone|somebody)\b", "a person", subject)
         policy = self._detection.policy.model_copy(update={"labels": (Label(name=statement),), "contexts": ()})
-        detection = propose(self._scan, Scorer(policy, self._models, self._detection.scorer.head))
+        detection = second_look(
+            propose(self._scan, Scorer(policy, self._models, self._detection.scorer.head)), self._scan
+        )
         if detection.scoring_errors:
             raise detection.scoring_errors[0]
-        track = detection.scores.fused[0]
+        track = np.where(detection.scores.is_unverified, detection.scores.suspicion, detection.scores.fused)[0]
         seconds = self._best_seconds(track)
         says_yes = [reply.lower().startswith("yes") for reply in self._ask_captioner(seconds, "question_yes_no.txt")]
         best, agreed = track[seconds[0]], any(says_yes)

@@ -7,15 +7,16 @@ from pathlib import Path
 
 from mmvad.detect.audio import PHRASES, SOUND_EVENTS
 from mmvad.detect.candidates import UNUSUAL
-from mmvad.detect.proposal import Detection
-from mmvad.detect.scorer import SCORING, TYPED_LABELS
+from mmvad.detect.head import PROPOSER
+from mmvad.detect.proposal import SCORING, TYPED_LABELS, Detection
 from mmvad.explain.stage import Explanation
 from mmvad.explain.summary import summarise
 from mmvad.files import write_whole
 from mmvad.media.frames import Frames, frame_at
 from mmvad.media.picture import mark, to_jpeg
 from mmvad.models.cache import digest
-from mmvad.report import Event, Gap, KeyFrame, Report, Stage, TimelinePoint, Verdict
+from mmvad.report import VERIFY, Event, Gap, KeyFrame, Report, Stage, TimelinePoint, Verdict
+from mmvad.signals.looks import LOOKS
 from mmvad.signals.picture import PICTURE
 from mmvad.signals.scanner import DECODE, Scan
 from mmvad.signals.scene.extractor import SCENE
@@ -23,6 +24,7 @@ from mmvad.signals.speech import SPEECH, transcript_of
 from mmvad.stages import StageLog, skipped
 from mmvad.texts import prompts_digest
 from mmvad.verify.lavad import CAPTIONS, LLM
+from mmvad.verify.participants import PARTICIPANTS
 
 # Without one of these, and with nothing found by the rest, a video counts as not analysed.
 _ESSENTIAL = (DECODE, PICTURE, SCORING)
@@ -30,7 +32,7 @@ _SUBJECTS = {
     SCORING: "picture", SOUND_EVENTS: "sound", PHRASES: "speech", TYPED_LABELS: "typed labels", SCENE: "learned scene",
 }  # fmt: skip
 _NOT_RUN = {SPEECH: skipped("turned off"), SCENE: skipped("none was given"), SCORING: skipped("there is no picture")}
-_ROLES = {SPEECH: "speech", CAPTIONS: "captioner", LLM: "llm"}
+_ROLES = {SPEECH: "speech", CAPTIONS: "captioner", LLM: "llm", PARTICIPANTS: "detector"}
 
 
 @dataclass(frozen=True)
@@ -82,8 +84,8 @@ def write_report(source: str, detection: Detection, explanation: Explanation) ->
 
 
 def _failure_gaps(detection: Detection) -> list[Gap]:
-    """A failed decoder notes its own gap."""
-    subjects = dict.fromkeys(_SUBJECTS.get(name, name) for name in detection.failures if name != DECODE)
+    """A failed decoder notes its own gap, and what could not be verified is an event."""
+    subjects = dict.fromkeys(_SUBJECTS.get(name, name) for name in detection.failures if name not in (DECODE, VERIFY))
     end_s = detection.observations.duration_s
     return [Gap(start_s=0, end_s=end_s, reason=f"a stage failed, so the {one} went unchecked") for one in subjects]
 
@@ -123,10 +125,12 @@ def _verdict(events: list[Event], gaps: list[Gap]) -> Verdict:
 
 def _model_names(detection: Detection) -> dict[str, str]:
     models, ran = detection.scorer.models, {name for name, stage in detection.stages.items() if stage.status == "ran"}
-    names = {}
+    scorer, names = detection.scorer, {}
     if SCORING in ran:
         names["vision"] = f"{models.vision.checkpoint} ({models.vision.precision})"
-        names["head"] = head.digest if (head := detection.scorer.head) else "zero-shot"
+        names["head"] = scorer.head.digest if scorer.head and scorer.trained(PROPOSER) else "zero-shot"
+    if VERIFY in ran:
+        names[VERIFY] = detection.observations[LOOKS].model
     if SOUND_EVENTS in ran:
         names["sound"] = str(models.sound.checkpoint)
     if PHRASES in ran:

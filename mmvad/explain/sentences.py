@@ -25,7 +25,7 @@ def shifted(event: Event, offset_s: float) -> Event:
     """The event on another clock, with its text written again."""
     fields = event.model_dump()
     for timed in (fields, *fields["evidence"], *fields["key_frames"], *fields["checks"]):
-        timed.update({name: timed[name] + offset_s for name in ("start_s", "end_s", "time_s") if name in timed})
+        timed.update({name: at + offset_s for name, at in timed.items() if name.endswith("_s") and at is not None})
     return with_text(Event.model_validate(fields))
 
 

@@ -32,11 +32,11 @@ class Explanation:
 def explain(detection: Detection) -> Explanation:
     """Evidence that cannot be gathered shortens the text; the event stands."""
     log, scene = StageLog(), ""
-    events = tuple(with_text(_event(one, _evidence(one, detection, log))) for one in detection.candidates)
+    events = tuple(with_text(_event(one, detection, _evidence(one, detection, log))) for one in detection.candidates)
     if not events and not detection.failures:
         with log.running(EXPLAIN):
             scene = describe_scene(detection, np.flatnonzero(detection.pictures.has_picture))
-    return Explanation(events, tuple(_event(one, []) for one in detection.rejected), scene, log.stages())
+    return Explanation(events, tuple(_event(one, detection, []) for one in detection.rejected), scene, log.stages())
 
 
 def _evidence(candidate: Candidate, detection: Detection, log: StageLog) -> list[Evidence]:
@@ -54,13 +54,14 @@ def _evidence(candidate: Candidate, detection: Detection, log: StageLog) -> list
     return evidence
 
 
-def _event(candidate: Candidate, evidence: list[Evidence]) -> Event:
+def _event(candidate: Candidate, detection: Detection, evidence: list[Evidence]) -> Event:
     return Event(
         id=candidate.id,
         start_s=candidate.start_s,
         end_s=candidate.end_s,
         label=candidate.label.name,
         score=candidate.score,
+        peak_s=max(detection.pictures.time_s[candidate.peak], candidate.peak),
         verdict=candidate.verdict,
         severity=candidate.label.severity,
         context=candidate.context.name if candidate.context else None,

@@ -3,10 +3,10 @@
 import logging
 import pickle
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from mmvad.analyzer import Analyzer
+from mmvad.detect.head import Head
 from mmvad.errors import LibraryError, MmvadError, UsageError, first_line
 from mmvad.library.records import File, Record, Stored, analyse_whole
 from mmvad.options import Options
@@ -17,11 +17,11 @@ _RETRIES = 3
 
 
 class _Worker:
-    def __init__(self, options: Options, policy: Policy, head: bytes | None, scene: Any) -> None:
+    def __init__(self, options: Options, policy: Policy, head: Head | None, scene: Any) -> None:
         # These travel as data: their files may be on the driver alone.
         self._analyzer = Analyzer(options, policy=None, head="none", scene=None)
         self._analyzer.policy = policy
-        self._analyzer.head, self._analyzer.scene = pickle.loads(head) if head else None, scene
+        self._analyzer.head, self._analyzer.scene = head, scene
 
     def __call__(self, batch: dict[str, Any]) -> dict[str, list[bytes]]:
         return {"result": [pickle.dumps(self._analyse(*pickle.loads(file))) for file in batch["file"]]}
@@ -51,12 +51,11 @@ def analyse_on_ray(
         resources = ray.cluster_resources()
         cores, gpus = int(resources.get("CPU", 1)), int(resources.get("GPU", 0)) * (analyzer.options.device != "cpu")
         workers = min(workers or gpus or max(1, cores // _CORES_PER_WORKER), len(files))
-        head = pickle.dumps(replace(analyzer.head, network=None)) if analyzer.head else None
         results = ray.data.from_items(
             [{"file": pickle.dumps(file)} for file in files], override_num_blocks=len(files)
         ).map_batches(
             _Worker,
-            fn_constructor_args=(analyzer.options, analyzer.policy, head, analyzer.scene),
+            fn_constructor_args=(analyzer.options, analyzer.policy, analyzer.head, analyzer.scene),
             batch_size=1,
             compute=ray.data.ActorPoolStrategy(size=workers, max_tasks_in_flight_per_actor=1),
             num_cpus=min(_CORES_PER_WORKER, cores / workers),

@@ -88,6 +88,20 @@ def undo(store: Store, decision: int, moderator: str) -> int:
     return video
 
 
+def lessons(decision: Decision, report: Report) -> tuple[str, ...]:
+    """The labels that a decision teaches. A boxing match, confirmed or dismissed, is an example of its context."""
+    if decision.action == "relabel":
+        return ((decision.label or "").casefold(),)
+    plain = {event.label for event in report.events if not event.context}
+    contexts = {event.label: event.context for event in report.events if event.context and event.label not in plain}
+    if decision.action == "dismiss" and plain:
+        return ()
+    names = [
+        contexts.get(label, label) for label in decision.events if decision.action == "confirm" or label in contexts
+    ]
+    return tuple(dict.fromkeys(name.casefold() for name in names))
+
+
 def _note_standing(db: sqlite3.Connection, store: Store, video: int) -> None:
     current = standing(store, video)
     db.execute("UPDATE videos SET decision = ? WHERE id = ?", (current.action if current else None, video))

@@ -1,6 +1,5 @@
 """Bring files into a library, doing only the work that is not already stored."""
 
-import logging
 import os
 import shutil
 import tempfile
@@ -17,17 +16,15 @@ from mmvad.explain.reporting import Analysis
 from mmvad.files import replacing
 from mmvad.library import decisions, records
 from mmvad.library.copies import find_originals
-from mmvad.library.records import File, Record, Stored, Verdicts
+from mmvad.library.footage import stamp_of
+from mmvad.library.records import File, Record, Stored
 from mmvad.library.store import Store
 from mmvad.library.vectors import Vectors
 from mmvad.media.container import content_hash
 from mmvad.models.cache import digest
-from mmvad.policy import Policy
 from mmvad.report import Document, Report, Verdict
-from mmvad.signals.scanner import Scan, still_needed
+from mmvad.signals.scanner import still_needed
 from mmvad.stages import Progress
-
-log = logging.getLogger(__name__)
 
 
 class Added(Document):
@@ -112,8 +109,7 @@ class Ingest:
     def identify(self, path: str) -> File:
         path = os.path.abspath(path)  # noqa: PTH100 - links stay as the user named them
         try:
-            status = Path(path).stat()
-            stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+            stamp = stamp_of(path)
             known = "SELECT content FROM sources JOIN videos ON id = video_id WHERE path = ? AND stamp = ?"
             return File(path, stamp, self._store.value(known, os.fsencode(path), stamp) or content_hash(path))
         except (OSError, ValueError, MediaError):
@@ -141,7 +137,7 @@ class Ingest:
         failed = {name: stage.reason or "" for name, stage in report.stages.items() if stage.status == "failed"}
         sql = "SELECT id, report FROM videos JOIN scans ON id = scans.video_id JOIN reports ON id = reports.video_id"
         for video, stored in self._store.rows(f"{sql} WHERE content = ?", record.file.content):
-            if report.error or _would_erase(record.verdicts, Report.from_json(stored)):
+            if report.error or records.would_lose(record.verdicts, Report.from_json(stored)):
                 # A second try failed; the first result is worth more.
                 error = report.error or f"{'; '.join(failed.values())}."
                 return Added(source=record.file.path, video_id=video, outcome="failed", verdict="error", error=error)
@@ -153,26 +149,6 @@ class Ingest:
             db.executemany("INSERT INTO copies SELECT ?, id, ? FROM videos WHERE id = ?", copies)
         added = self._added(video, record.file, "analysed", [original for original, _ in originals])
         return added if report.error else added.model_copy(update={"failed_stages": failed})
-
-    def rescored(self, progress: Progress, policy: Policy | None = None) -> Iterator[tuple[int, Report, Verdicts]]:
-        """Each video that another policy or head judged: its id, stored report and new verdicts. Nothing is written."""
-        analyzer = self._analyzer if policy is None else self._analyzer.with_policy(policy)
-        stale = self._store.rows(
-            "SELECT id, explained FROM videos WHERE judged_with NOT IN ('', ?)", records.judged_with(analyzer)
-        )
-        for done, (video, explained) in enumerate(stale):
-            progress("re-scoring", done / len(stale))
-            if not (stored := records.read(self._store, video)):
-                continue
-            scan = Scan(stored.report.source, stored.observations)
-            [analysis] = analyzer.with_labels(stored.extra_labels).run(scan, earlier=stored.report.events)
-            if analysis.report.error:
-                raise MmvadError(f"{scan.source} cannot be scored again: {analysis.report.error}")
-            verdicts = records.verdicts_of(analysis, analyzer)
-            if _would_erase(verdicts, stored.report):
-                log.warning("%s keeps its report for now. %s", scan.source, " ".join(analysis.report.notices))
-            else:
-                yield video, stored.report, replace(verdicts, explained=verdicts.explained or bool(explained))
 
     def _stored(self, file: File) -> Stored | None:
         return records.read(self._store, self._store.value("SELECT id FROM videos WHERE content = ?", file.content))
@@ -198,12 +174,6 @@ class Ingest:
                 if (decision := decisions.standing(self._store, original))
             ],
         )
-
-
-def _would_erase(verdicts: Verdicts, stored: Report) -> bool:
-    """Whether a scoring in which a stage failed lacks an event of the stored report."""
-    kept = {event.id for event in verdicts.report.events}
-    return verdicts.judged_with == records.PARTLY_SCORED and any(event.id not in kept for event in stored.events)
 
 
 def media_folder(store: Store, content: str) -> Path:

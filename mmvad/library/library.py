@@ -16,7 +16,7 @@ from mmvad.detect.policy_checks import refuse_unknown_sounds
 from mmvad.errors import LibraryError, MmvadError, UsageError
 from mmvad.explain.queries import checked
 from mmvad.explain.reporting import Analysis
-from mmvad.library import decisions, records
+from mmvad.library import decisions, footage, records, rescoring
 from mmvad.library.decisions import Decision
 from mmvad.library.export import export
 from mmvad.library.filters import Filters
@@ -25,7 +25,6 @@ from mmvad.library.search import Searcher
 from mmvad.library.settings import remember, remembered_analyzer
 from mmvad.library.store import FILE_NAME, Store
 from mmvad.media.container import find_media
-from mmvad.media.frames import BufferedFrames
 from mmvad.media.process import write_copy
 from mmvad.options import Options, PathLike
 from mmvad.policy import Policy
@@ -134,26 +133,18 @@ class Library:
     # The policy
 
     def rescore(self, policy: Policy | None = None, progress: Progress = no_progress) -> int:
-        """Adopts the policy, and scores from stored observations what was scored otherwise. Returns how many."""
+        """Adopts the policy, and scores again what was scored otherwise. Returns how many."""
         if policy:
             self.analyzer = self.analyzer.with_policy(policy)
         remember(self._store, self.analyzer)
-        count = 0
-        for count, (video, _, verdicts) in enumerate(self._ingest().rescored(progress), 1):  # noqa: B007
-            with self._store.writing() as db:
-                records.write_verdicts(db, video, verdicts)
+        count = rescoring.rescore(self._store, self.analyzer, progress)
         if count:
             log.info("Re-scored %d videos.", count)
         return count
 
     def preview(self, policy: Policy, progress: Progress = no_progress) -> list[tuple[Report, Report]]:
-        """Before and after, for each video whose verdict or labels the policy would change. Nothing is stored."""
-
-        def gist(report: Report) -> tuple[str, set[str]]:
-            return report.verdict, {event.label for event in report.events}
-
-        pairs = ((before, after.report) for _, before, after in self._ingest().rescored(progress, policy))
-        return [(before, after) for before, after in pairs if gist(before) != gist(after)]
+        """Before and after, for each video that the policy would change or has yet to verify. Nothing is stored."""
+        return rescoring.preview(self._store, self.analyzer.with_policy(policy), progress)
 
     # Finding
 
@@ -202,14 +193,12 @@ class Library:
 
     def thumbnail(self, video: int, time_s: float) -> bytes | None:
         """The JPEG of the examined frame that stands for this time."""
-        sql = "SELECT jpeg FROM thumbnails WHERE video_id = ? AND time_s <= ? ORDER BY time_s DESC LIMIT 1"
-        return self._store.value(sql, video, time_s + 1e-3)
+        return footage.thumbnail(self._store, video, time_s)
 
     def ask(self, video: int | PathLike, question: str) -> Answer:
         """Answers from what is stored, so the footage need not be there."""
         question, found, observations = checked(question, "question"), self.video(video), self.observations(video)
-        times_s = observations[PICTURE]["start_s"].tolist()
-        frames = BufferedFrames(times_s, math.inf, lambda at: self.thumbnail(found.id, times_s[at]) or b"")
+        frames = footage.thumbnails_of(self._store, found.id, observations)
         return self.analyzer.ask_about(Scan(found.source, observations, frames), question)
 
     def write_clip(
@@ -255,18 +244,17 @@ class Library:
     def decisions(self, video: int | PathLike) -> list[Decision]:
         return decisions.history(self._store, self.video(video).id)
 
-    def decided(self) -> Iterator[tuple[Example, Observations]]:
+    def decided(self) -> Iterator[tuple[Example, Scan]]:
         """Decided videos as training examples. Escalations and unreadable files teach nothing."""
         for video in self._videos("decision IN ('confirm', 'dismiss', 'relabel') AND verdict != 'error'"):
             decision = decisions.standing(self._store, video.id)
             assert decision
-            names = {"confirm": decision.events, "dismiss": [], "relabel": [decision.label or ""]}[decision.action]
+            names = decisions.lessons(decision, self.report(video.id))
             # Copies of one video form a group, so that they cannot vouch for each other.
             group = min([video.id, *(copy.id for copy, _ in self.copies(video.id))])
-            yield (
-                Example(video.source, tuple(name.casefold() for name in names), str(group)),
-                self.observations(video.id),
-            )
+            observations = self.observations(video.id)
+            scan = Scan(video.source, observations, footage.frames_of(self._store, video.id, observations))
+            yield Example(video.source, names, str(group)), scan
 
     def export(self, out: PathLike, format: str = "jsonl", **filters: Any) -> int:
         """To a file (jsonl, csv), or to a folder with a file for each video (vtt, rekognition). Returns how many."""

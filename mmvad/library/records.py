@@ -12,6 +12,7 @@ import numpy as np
 
 from mmvad import __version__
 from mmvad.analyzer import Analyzer
+from mmvad.detect.descriptions import everyday_level
 from mmvad.errors import MediaError
 from mmvad.explain.reporting import Analysis, error_report
 from mmvad.library.marks import Mark, marks_of
@@ -19,6 +20,7 @@ from mmvad.library.store import Store
 from mmvad.models.cache import digest
 from mmvad.models.graphs import unit
 from mmvad.report import Report
+from mmvad.signals.looks import look_model
 from mmvad.signals.observations import Observations, Row, Signal
 from mmvad.signals.picture import PICTURE
 from mmvad.signals.sound import SOUND
@@ -90,7 +92,9 @@ class Record:
 
 def judged_with(analyzer: Analyzer) -> str:
     """The version counts, since a release can change how the same policy and head score."""
-    return digest(__version__, analyzer.policy.digest, analyzer.head and analyzer.head.digest)
+    return digest(
+        __version__, analyzer.policy.digest, analyzer.head and analyzer.head.digest, look_model(analyzer.models)
+    )
 
 
 def analyse(
@@ -146,6 +150,13 @@ def verdicts_of(analysis: Analysis, analyzer: Analyzer) -> Verdicts:
         explained=not any(unexamined(detection, verifier) for verifier in analyzer.generative_verifiers),
         extra_labels=[label.name for label in detection.policy.labels[len(analyzer.policy.labels) :]],
     )
+
+
+def would_lose(verdicts: Verdicts, stored: Report) -> bool:
+    """Whether a scoring in which a stage failed lacks an event of the stored report, or a flag."""
+    kept = {event.id: event.verdict for event in verdicts.report.events}
+    is_lost = any(kept.get(event.id) not in (event.verdict, "flag") for event in stored.events)
+    return verdicts.judged_with == PARTLY_SCORED and is_lost
 
 
 def read(store: Store, video: int) -> Stored | None:
@@ -247,7 +258,7 @@ def _picture_moments(analysis: Analysis) -> list[Moment]:
     if not (rows := detection.observations[PICTURE].rows()):
         return []
     vectors = unit(detection.pictures.mean[[int(row["start_s"]) for row in rows]])
-    levels = detection.scorer.matcher.everyday_level(vectors).tolist()
+    levels = everyday_level(vectors, detection.scorer.models.vision).tolist()
     return [_moment(*parts, detection.observations) for parts in zip(rows, vectors, levels, strict=True)]
 
 

@@ -23,7 +23,7 @@ def remembered_analyzer(store: Store, given: dict[str, Any]) -> Analyzer:
     if "policy" not in given and (stored := store.setting("policy")):
         # Set directly: a library must open even if its policy names a sound that a new policy could not.
         policy = replace(analyzer.options, policy=Policy.model_validate_json(stored)).load_policy()
-        analyzer.policy = policy.with_labels(analyzer.head.card.added_labels if analyzer.head else ())
+        analyzer.policy = policy.with_labels(analyzer.head.added_labels if analyzer.head else ())
         warn_of_idle_parts(analyzer.policy, analyzer.options, analyzer.head)
     made_with = json.loads(store.setting("encoders") or "{}")
     if any(analyzer.models.identity(role) != identity for role, identity in made_with.items()):

@@ -15,7 +15,9 @@ from mmvad.live.reader import Reader
 from mmvad.media.frames import BufferedFrames
 from mmvad.media.streams import without_secrets
 from mmvad.media.tracks import Picture, Sound
-from mmvad.report import Alert
+from mmvad.report import Alert, Event
+from mmvad.signals.looks import LOOKS
+from mmvad.signals.observations import Signal
 from mmvad.signals.scanner import Scan, Scanner
 
 WINDOW_S = 32
@@ -59,6 +61,7 @@ class Camera:
         self._incidents = Incidents()
         self._jpegs: deque[tuple[float, bytes]] = deque()
         self._sounds: deque[Sound] = deque()
+        self._looks = Signal()
         self._failed: set[str] = set()
         self._second = self._last_examined = -1
         self._status_due_s = 0
@@ -98,10 +101,10 @@ class Camera:
         self._forget(origin)
         whole = self._window(origin)
         analysis = next(self._analyzer.run(whole.scan))
-        alerts = self._failures(analysis.detection)
-        for alert_id, event in self._incidents.news(
-            [shifted(one, origin) for one in analysis.report.events], self._second
-        ):
+        self._looks = analysis.detection.observations[LOOKS].shifted(origin)
+        alerts, events = self._failures(analysis.detection), [shifted(one, origin) for one in analysis.report.events]
+        due = [one for one in events if interrupted or not self._awaits_its_look(one)]
+        for alert_id, event in self._incidents.news(due, self._second):
             message = f"{event.label} ({event.score:.2f}): {event.description}."
             alerts.append(new_alert("alert", self.name, event.start_s, event.end_s, message, id=alert_id, event=event))
         for incident in self._incidents.due(self._second, interrupted):
@@ -109,6 +112,10 @@ class Camera:
             self.recordings.append(Recording(incident, (short, whole)))
         self._incidents.forget(origin)
         return alerts
+
+    def _awaits_its_look(self, event: Event) -> bool:
+        is_unverified = any(check.outcome == "unverified" for check in event.checks)
+        return is_unverified and self._second - event.start_s < tuning.VERIFY_DEADLINE_S
 
     def _failures(self, detection: Detection) -> list[Alert]:
         """A stage's failure is told when it begins."""
@@ -124,6 +131,7 @@ class Camera:
     def _window(self, origin: int) -> Window:
         jpegs = [(time_s - origin, jpeg) for time_s, jpeg in self._jpegs if time_s >= origin - 1]
         observations = self._scanner.window(origin, self._second + 1)
+        observations = observations.with_signal(LOOKS, self._looks.during(origin, self._second + 1).shifted(-origin))
         frames = BufferedFrames([time_s for time_s, _ in jpegs], observations.duration_s, lambda at: jpegs[at][1])
         return Window(origin, Scan(self.name, observations, frames, is_live=True), tuple(self._sounds))
 

@@ -50,8 +50,8 @@ def watch(
     analyzer = analyzer or (library.analyzer if library is not None else Analyzer())
     analyzer = analyzer.with_labels(labels)
     # Loading must not hold up the first alerts. Only without the image encoder is there nothing to watch with.
-    analyzer.scorer.prepare()
-    for role, load in analyzer.models.loaders().items():
+    analyzer.scorer.prepare(verifying=False)
+    for role, load in analyzer.loaders().items():
         try:
             load()
         except ModelError as error:

@@ -93,8 +93,8 @@ def gain_for(image: np.ndarray) -> float:
     )
 
 
-def brightened(image: np.ndarray) -> np.ndarray:
-    return cv2.convertScaleAbs(image, alpha=gain_for(image))
+def brightened(image: np.ndarray, gain: float | None = None) -> np.ndarray:
+    return cv2.convertScaleAbs(image, alpha=gain or gain_for(image))
 
 
 def area(box: Box) -> float:

@@ -1,5 +1,6 @@
 """Convert torch modules to ONNX graphs, with int8 weights where that keeps their output."""
 
+import json
 import logging
 import warnings
 from collections.abc import Callable, Iterator
@@ -14,6 +15,8 @@ from onnxruntime.quantization import QuantType, quantize_dynamic
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 
+from mmvad.models.hub import Checkpoint
+
 
 class Wrapped(nn.Module):
     """A module with a different forward function, for export."""
@@ -25,6 +28,13 @@ class Wrapped(nn.Module):
 
     def forward(self, values: Tensor) -> Tensor:
         return self._forward(self.module, values)
+
+
+def normaliser(checkpoint: Checkpoint) -> Callable[[Tensor], Tensor]:
+    """From a batch of RGB bytes to what the model takes."""
+    settings = json.loads((checkpoint.folder / "preprocessor_config.json").read_bytes())
+    mean, deviation = torch.tensor(settings["image_mean"]), torch.tensor(settings["image_std"])
+    return lambda images: ((images / 255 - mean.to(images.device)) / deviation.to(images.device)).permute(0, 3, 1, 2)
 
 
 def export(module: nn.Module, examples: tuple[Tensor, ...], path: Path, free_axes: Any = None) -> None:

@@ -4,10 +4,12 @@ import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from mmvad.models.detector import Detector
 from mmvad.models.device import pick_device
 from mmvad.models.hub import loaded_once
 from mmvad.models.sentences import SentenceEncoder
 from mmvad.models.sound import SoundEncoder, load_sound_encoder
+from mmvad.models.video import VideoEncoder
 from mmvad.models.vision import VisionEncoder
 from mmvad.options import Options
 
@@ -34,6 +36,7 @@ class Models:
         """By role, a call that fetches, converts and loads each model that the options ask for."""
         loaders: dict[str, Callable[[], object]] = {
             "vision": lambda: self.vision,
+            "detector": lambda: self.detector,
             "sound": lambda: self.sound,
             "sentences": lambda: self.sentences.embed(["hello"]),
         }
@@ -46,6 +49,18 @@ class Models:
     @loaded_once
     def vision(self) -> VisionEncoder:
         return VisionEncoder(self.options.vision_model, self.device, int8=self.options.int8)
+
+    @loaded_once
+    def large_vision(self) -> VisionEncoder:
+        return VisionEncoder(self.options.verify_model, self.device, int8=self.options.int8)
+
+    @loaded_once
+    def video(self) -> VideoEncoder:
+        return VideoEncoder(self.options.video_model, self.device, int8=self.options.int8)
+
+    @loaded_once
+    def detector(self) -> Detector:
+        return Detector(self.options.detector, self.device)
 
     @loaded_once
     def sound(self) -> SoundEncoder:

@@ -94,7 +94,7 @@ def _load_towers(checkpoint: Checkpoint, device: str, int8: bool) -> Towers:
 
 
 def _convert(checkpoint: Checkpoint, folder: Path) -> None:
-    log.info("Converting %s for this CPU (once only, about a minute).", checkpoint.name)
+    log.info("Converting %s for this CPU (once only, a minute or two).", checkpoint.name)
     from mmvad.models.siglip_int8 import convert
 
     convert(checkpoint, folder)

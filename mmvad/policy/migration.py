@@ -28,7 +28,7 @@ def from_version_1(fields: dict[str, Any]) -> dict[str, Any]:
             upgraded[name] = [upgrade(one) if isinstance(one, dict) else one for one in many(fields[name])]
     labels = [one for one in many(upgraded.get("labels", ())) if isinstance(one, dict)]
     if "version" not in fields and any(
-        one["category"] or one["scoring"] != "typed" or one["ignore_colour"] for one in labels
+        one["category"] or one["scoring"] != "typed" or not one["everyday"] for one in labels
     ):
         log.info("The policy has no `version: 2`, so how each label is scored is inferred from its name and wording.")
     return upgraded
@@ -47,7 +47,6 @@ def _label(label: dict[str, Any]) -> dict[str, Any]:
         "scoring": "described" if len(descriptions) >= 3 else "typed",
         "competes": key in _V1_CATEGORIES,
         "everyday": not is_shipped,
-        "ignore_colour": is_shipped,
         "shows_weapon": key in ("weapon", "shooting"),
     }
     return _V1_DEFAULTS | inferred | label

@@ -56,12 +56,15 @@ class Label(Editable):
     """An incident gets one of the labels that compete. Any other label is always reported, and hides none."""
     everyday: bool = True
     """Whether it may be something ordinary, such as a dog, so that the harmless bank's dogs must not compete."""
-    ignore_colour: bool = False
     shows_weapon: bool = False
     sensitivity: Sensitivity | None = None
     aliases: Names = ()
     severity: Annotated[Literal["low", "medium", "high"], Keyword] = "medium"
     motion: Annotated[Literal["violent", "sudden", "any"], Keyword] = "any"
+    involves: Annotated[
+        tuple[Annotated[Literal["people", "vehicles"], Keyword], ...], BeforeValidator(_split_names)
+    ] = ()
+    """Whom to box on its key frames."""
     kindred: Names = ()
     descriptions: Texts = ()
     look_alikes: Texts = ()

@@ -74,7 +74,7 @@ class Signal:
 
     def by_second(self, column: str, seconds: int, blank: Any) -> np.ndarray:
         """`blank` stands where no row covers a second. It has a row's shape, or else a shape that fits any."""
-        if not len(self):
+        if not len(self) or column not in self.columns:
             return read_only(np.full((seconds, *np.shape(blank)), blank))
         rows = self.row_by_second(seconds)
         values = self[column][rows]

@@ -91,6 +91,7 @@ class PictureExtractor(Extractor):
             picture.second,
             time_s=picture.time_s,
             region=as_array(sample.region),
+            is_panel=sample.is_panel,
             whole=sample.whole.astype(np.float16),
             crop=sample.crop.astype(np.float16),
         )
@@ -106,6 +107,7 @@ class FrameEmbeddings:
     """The row of the signal that stands for this second, or -1."""
     time_s: np.ndarray
     region: np.ndarray
+    is_panel: np.ndarray
     whole: np.ndarray
     crop: np.ndarray
     """Of the region, or of the whole frame where there is none."""
@@ -117,6 +119,7 @@ class FrameEmbeddings:
             read_only(signal.row_by_second(seconds)),
             signal.by_second("time_s", seconds, 0.0),
             signal.by_second("region", seconds, NO_REGION),
+            signal.by_second("is_panel", seconds, False),
             *(signal.by_second(view, seconds, np.zeros(1, np.float16)) for view in ("whole", "crop")),
         )
 

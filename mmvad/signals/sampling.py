@@ -29,6 +29,8 @@ class Sample:
     margin: float
     region: Box | None
     """The square around the movement, or a panel."""
+    is_panel: bool = False
+    """Whether the region shows an incident in a picture of its own, and so stands for the whole view too."""
 
 
 @dataclass(frozen=True)
@@ -168,7 +170,10 @@ class _Panels:
         incidents = [view for view in views if view.margin > tuning.TURN_MARGIN]
         best = min(incidents, key=self._last_turn) if incidents else max(views, key=lambda view: view.margin)
         sample = replace(sample, margin=max(sample.margin, *(one.margin for one in panels)))
-        return sample if best is square else replace(sample, crop=best.embedding, region=best.box)
+        if best is square:
+            return sample
+        whole = best.embedding if incidents else sample.whole
+        return replace(sample, whole=whole, crop=best.embedding, region=best.box, is_panel=bool(incidents))
 
     def _last_turn(self, view: _View) -> int:
         return max((turn for turn, box in enumerate(self._turns) if box and overlaps(box, view.box)), default=-1)

@@ -1,4 +1,4 @@
-"""Run verifiers over a video's candidates. What they see is stored as a signal, so no candidate is examined twice."""
+"""Run verifiers over a video's events. What they see is stored as a signal, so no event is examined twice."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -8,7 +8,7 @@ from mmvad.detect.candidates import Candidate
 from mmvad.detect.proposal import Detection
 from mmvad.media.frames import Frames
 from mmvad.signals.observations import Row, Signal
-from mmvad.stages import Progress, StageLog, no_progress, skipped
+from mmvad.stages import Progress, StageLog, skipped
 from mmvad.verify.findings import Finding, revise
 
 Examined = Sequence[tuple[Candidate, Signal]]
@@ -39,8 +39,8 @@ def verify(
     detection: Detection,
     verifiers: Sequence[Verifier],
     frames: Frames | None,
-    progress: Progress = no_progress,
-    why_not: str = "the footage is not at hand",
+    progress: Progress,
+    why_not: str,
 ) -> Detection:
     """Without frames, only stored rows count. A verifier that fails leaves the candidates as they were."""
     for verifier in verifiers:

@@ -1,0 +1,112 @@
+"""Join what the picture, the verifier and the sound say into the scores that events are made from."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import expit
+
+from mmvad import tuning
+from mmvad.detect.audio import AudioScores
+from mmvad.detect.calibration import SUSTAIN_SCORE, finite_logit, level_of, review_band
+from mmvad.detect.contexts import NO_CONTEXT, has_effect
+from mmvad.detect.cues import Cues
+from mmvad.detect.scenes import Scenes
+from mmvad.policy import Policy
+from mmvad.signals.observations import read_only
+
+# In logits: more than any margin.
+_RULED_OUT = 20
+
+
+class Rating(NamedTuple):
+    """What one ranker makes of the picture: labels by seconds."""
+
+    with_audio: np.ndarray
+    alone: np.ndarray
+    margin: np.ndarray
+
+
+@dataclass(frozen=True)
+class Glance:
+    """What the scan alone says about the picture."""
+
+    rating: Rating
+    cues: tuple[Cues, ...]
+    """One for each way of dividing the video into scenes."""
+    corrections: np.ndarray
+    context: np.ndarray
+    raised_by_context: np.ndarray
+    scenes: Scenes
+
+    @classmethod
+    def blind(cls, shape: tuple[int, ...]) -> Self:
+        zeros = np.zeros(shape)
+        return cls(Rating(zeros, zeros, zeros), (), zeros, np.full(shape, NO_CONTEXT), zeros, Scenes(zeros[0] == 0))
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Arrays of labels by seconds."""
+
+    fused: np.ndarray
+    level: np.ndarray
+    """`fused` as thresholds read it. A label's sensitivity moves the picture's part, and no other."""
+    visual: np.ndarray
+    """`fused` without any sound or speech."""
+    is_visible: np.ndarray
+    """Whether the picture by itself would sustain an event. Nothing else can be flagged."""
+    audio_only: np.ndarray
+    """What sound or speech raises by itself."""
+    fit: np.ndarray
+    """How well each label names the picture, in logits. Only its differences between labels mean anything."""
+    context: np.ndarray
+    """An index into the policy's contexts, or NO_CONTEXT."""
+    suspicion: np.ndarray
+    """The level that the scan alone gives, where that is enough to want a look; elsewhere zero."""
+    is_unverified: np.ndarray
+    """Suspect, with no look that stands for it. Its level is then in the review band."""
+    scenes: Scenes
+
+    def __post_init__(self) -> None:
+        for array in vars(self).values():
+            if isinstance(array, np.ndarray):
+                read_only(array)
+
+
+def combine(
+    glance: Glance, audio: AudioScores, policy: Policy, verified: Rating | None = None, where: np.ndarray | bool = False
+) -> Scores:
+    """`verified` replaces the scan's rating in the seconds `where` it holds."""
+    sensitivity = np.array([[policy.sensitivity_of(label)] for label in policy.labels])
+    kept = ~has_effect(glance.context, policy, "ignore")
+    suspicion = level_of(glance.rating.with_audio, sensitivity) * kept
+    suspicion *= suspicion >= tuning.PROPOSAL_SCORE
+    rating = Rating(*np.where(where, verified or glance.rating, glance.rating))
+    with_audio, alone = (
+        np.where(glance.corrections == 0, one, expit(finite_logit(one) + glance.corrections)) for one in rating[:2]
+    )
+    levels = level_of(with_audio, sensitivity)
+    is_seen = level_of(alone, sensitivity)
+    # What a team has corrected needs no other verifier.
+    is_unverified = (suspicion > 0) & ~np.asarray(where) & (glance.corrections == 0)
+    doubt = review_band((suspicion - tuning.PROPOSAL_SCORE) / (1 - tuning.PROPOSAL_SCORE))
+    audio_only = np.maximum(
+        review_band((audio.decisive_sound - tuning.SURE_SOUND) / (1 - tuning.SURE_SOUND)),
+        review_band(2 * audio.speech - 1),
+    )
+    review_only = np.maximum(audio_only, glance.raised_by_context)
+    visual = np.maximum(alone, glance.raised_by_context)
+    is_visible = is_seen >= np.where(is_unverified, tuning.PROPOSAL_SCORE, SUSTAIN_SCORE)
+    return Scores(
+        fused=np.maximum(np.where(is_unverified, doubt, with_audio), review_only) * kept,
+        level=np.maximum(np.where(is_unverified, doubt, levels), review_only) * kept,
+        visual=np.where(is_unverified, np.minimum(visual, doubt), visual) * kept,
+        is_visible=(is_visible | (glance.raised_by_context > 0)) & kept,
+        audio_only=audio_only * kept,
+        fit=(tuning.HEAD_FIT_WEIGHT * finite_logit(visual) + rating.margin - _RULED_OUT * ~kept) / 2,
+        context=glance.context,
+        suspicion=suspicion,
+        is_unverified=is_unverified,
+        scenes=glance.scenes,
+    )

@@ -1,0 +1,102 @@
+"""Box the people and vehicles that take part in an event, on its key frames."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from mmvad import tuning
+from mmvad.detect.candidates import Candidate
+from mmvad.detect.key_frames import KEY_FRAMES, key_seconds
+from mmvad.detect.proposal import Detection
+from mmvad.media.frames import Frames
+from mmvad.media.picture import WHOLE, Box, brightened, crop, shrink
+from mmvad.models.detector import KINDS, Found
+from mmvad.models.hub import versioned
+from mmvad.models.loaded import Models
+from mmvad.report import Evidence
+from mmvad.signals.observations import Row
+from mmvad.signals.picture import NO_REGION, as_box
+from mmvad.verify.findings import Finding
+from mmvad.verify.stage import Examined
+
+PARTICIPANTS = "participants"
+
+_EVENTS_PER_MINUTE = 4
+_STEP_S = 0.25
+_CHANGE_SIDE = 240
+
+
+class ParticipantVerifier:
+    """It says who and where. Its boxes do not tell a fight from a queue, so it moves no score."""
+
+    name = PARTICIPANTS
+    activity = "finding who takes part"
+
+    def __init__(self, models: Models) -> None:
+        self._models = models
+
+    @property
+    def model(self) -> str:
+        return versioned(self._models.options.detector)
+
+    def wants(self, candidate: Candidate) -> bool:
+        return candidate.raised_by == "picture" and bool(candidate.label.involves)
+
+    def limit(self, detection: Detection) -> int:
+        return _EVENTS_PER_MINUTE * (1 + detection.observations.seconds // 60)
+
+    def examine(self, candidate: Candidate, detection: Detection, frames: Frames) -> list[Row]:
+        pictures, rows = detection.pictures, []
+        for second in key_seconds(candidate, detection, KEY_FRAMES):
+            time_s, region = float(pictures.time_s[second]), as_box(pictures.region[second]) or WHOLE
+            around = list(frames.read(time_s - _STEP_S * (time_s >= _STEP_S), time_s + 1.5 * _STEP_S, 1 / _STEP_S))
+            image = min(around, key=lambda one: abs(one.time_s - time_s)).image
+            view = region if pictures.is_panel[second] else WHOLE
+            found = [
+                one._replace(box=_placed(one.box, view))
+                for one in self._models.detector.detect(brightened(crop(image, view)))
+                if one.score >= tuning.SURE_OF_BOX and KINDS[one.name] in candidate.label.involves
+            ]
+            taking_part = _taking_part(found, region, _change([one.image for one in around]))
+            rows += [{"time_s": time_s, "name": one.name, "box": np.array(one.box, "f")} for one in taking_part]
+        # An empty row notes that it was examined.
+        return rows or [{"time_s": candidate.start_s, "name": "", "box": NO_REGION}]
+
+    def decide(self, examined: Examined, detection: Detection) -> Iterator[Finding]:
+        for candidate, rows in examined:
+            evidence = tuple(
+                Evidence(kind="frame", role="participant", text=row["name"], time_s=row["time_s"], region=box)
+                for row in rows.rows()
+                if (box := as_box(row["box"]))
+            )
+            yield Finding(candidate, "abstain", "it only says who takes part", evidence=evidence)
+
+
+def _taking_part(found: list[Found], region: Box, change: np.ndarray) -> list[Found]:
+    """The one in the region that moves most, and those within its reach."""
+    if not (inside := [one for one in found if _touch(one.box, region, 0)]):
+        return []
+    mover = max(inside, key=lambda one: _movement(crop(change, one.box)))
+    reach = tuning.PARTICIPANT_REACH * min(np.subtract(mover.box[2:], mover.box[:2]))
+    return [one for one in inside if _touch(one.box, mover.box, reach)]
+
+
+def _movement(change: np.ndarray) -> float:
+    """Between the sum, which a large bystander wins, and the mean, which a speck does."""
+    return float(change.sum() / max(change.size, 1) ** 0.5)
+
+
+def _change(images: list[np.ndarray]) -> np.ndarray:
+    greys = np.array([cv2.cvtColor(shrink(one, _CHANGE_SIDE), cv2.COLOR_RGB2GRAY) for one in images], np.int16)
+    return (np.abs(np.diff(greys, axis=0)) > tuning.CELL_CHANGE_LEVEL).sum(axis=0)
+
+
+def _touch(one: Box, other: Box, gap: float) -> bool:
+    return bool((np.maximum(one[:2], other[:2]) - np.minimum(one[2:], other[2:]) < gap).all())
+
+
+def _placed(box: Box, within: Box) -> Box:
+    size = np.subtract(within[2:], within[:2])
+    left, top, right, bottom = (np.reshape(box, (2, 2)) * size + within[:2]).ravel().tolist()
+    return left, top, right, bottom
