@@ -1,8 +1,8 @@
-"""Explain the harmful clips with heads that never saw them, and lay each text beside its frames to be read.
+"""Explain the held-out harmful clips, and lay each text beside its frames to be read.
 
-    python -m benchmarks.explanations DATA OUT_FOLDER [read|unread]
+    python -m benchmarks.explanations DATA OUT_FOLDER
 
-Needs the fold heads of `benchmarks.fusion_head`. The readings are in explanation_readings.csv.
+Needs the head of `benchmarks.fusion_head measure`. The readings are in explanation_readings.csv.
 """
 
 import sys
@@ -14,22 +14,22 @@ import cv2
 import numpy as np
 
 from benchmarks import data
-from benchmarks.fusion_head import held_out_analyzers
+from benchmarks.fusion_head import held_out_analyzer
 from mmvad.media.frames import Frames, frame_at
 from mmvad.media.picture import mark, resize
 from mmvad.report import Event, clock_range
-from mmvad.training.examples import Example, fold_of
+from mmvad.training.examples import Example
 
 _TILE = (330, 200)
 _PER_SHEET = 12
 _MOST_PER_GROUP = 3
 
 
-def chosen_examples(folder: Path, unread: bool) -> list[Example]:
+def chosen_examples(folder: Path) -> list[Example]:
     """A few from each source, so that no camera dominates."""
     groups: dict[tuple[str, tuple[str, ...]], list[Example]] = {}
     for example in data.training_examples(folder):
-        if example.labels and data.is_held_out(example) == unread:
+        if example.labels and data.is_held_out(example):
             groups.setdefault((example.group, example.labels), []).append(example)
     return [one for same in groups.values() for one in same[:: max(1, len(same) // _MOST_PER_GROUP)][:_MOST_PER_GROUP]]
 
@@ -45,13 +45,13 @@ def card(name: str, event: Event, footage: Frames) -> np.ndarray:
     return np.pad(np.vstack([picture, text]), [(0, 0), (0, 6), (0, 0)])
 
 
-def main(folder: Path, out: Path, half: str) -> None:
+def main(folder: Path, out: Path) -> None:
     out.mkdir(parents=True, exist_ok=True)
-    analyzers = held_out_analyzers()
+    analyzer = held_out_analyzer()
     cards = []
     with (out / "reports.jsonl").open("w") as reports:
-        for example in chosen_examples(folder, half == "unread"):
-            analyzer, name = analyzers[fold_of(example.group, data.FOLDS)], str(Path(example.path).relative_to(folder))
+        for example in chosen_examples(folder):
+            name = str(Path(example.path).relative_to(folder))
             scan = analyzer.scan(example.path)
             *_, analysis = analyzer.run(replace(scan, source=name))
             report = analysis.report
@@ -65,4 +65,4 @@ def main(folder: Path, out: Path, half: str) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3] if len(sys.argv) > 3 else "unread")
+    main(Path(sys.argv[1]), Path(sys.argv[2]))

@@ -1,149 +1,148 @@
-"""Train the shipped fusion head, and measure the whole recipe on groups that it did not see.
+"""Train the shipped head, and measure its recipe.
 
-python -m benchmarks.fusion_head DATA [ship] [measure] [ablate]
+    python -m benchmarks.fusion_head DATA [ablate] [transfer] [measure] [ship]
+
+`ablate` and `transfer` use only the groups that are not held out. `measure` trains on those and reads the rest.
 """
 
 import sys
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from rich.progress import track
+
 from benchmarks import data
-from benchmarks.changes import DEGRADING, changed_copies, holds_its_incident
-from benchmarks.sound_head import fold_head as sound_fold_head
-from mmvad import Analyzer
+from mmvad import Analyzer, Policy, Report
 from mmvad.detect.head import SHIPPED_HEAD, Head
+from mmvad.detect.proposal import propose
+from mmvad.detect.scorer import Scorer
+from mmvad.explain.reporting import write_report
+from mmvad.explain.stage import explain
 from mmvad.models.cache import cache_folder
-from mmvad.models.sound import WhisperSounds
-from mmvad.signals.observations import Observations, Signal
-from mmvad.training.examples import Example, fold_of
-from mmvad.training.metrics import Figure, Outcome, measure
-from mmvad.training.splicing import Clip, Curriculum
-from mmvad.training.trainer import Recipe, Trainer
-from mmvad.training.workflows import outcomes_of
+from mmvad.training.cache import remember
+from mmvad.training.curriculum import Clip, Curriculum
+from mmvad.training.evaluation import report_of
+from mmvad.training.examples import Example
+from mmvad.training.fitting import Recipe
+from mmvad.training.learning import from_stored_looks, scorers_of, with_training_looks
+from mmvad.training.metrics import Outcome, measure
+from mmvad.training.trainer import Trainer
 
 # Only `fight` has enough sources here to learn its direction without learning the cameras.
-# A third of the harmless clips are hard CCTV and traffic ones, so a tenth of all is about a twentieth of uploads.
-RECIPE = Recipe(groups_for_direction=20, review_rate=0.1)
+RECIPE = Recipe(folds=5, groups_for_direction=36, review_rate=0.09)
 ABLATIONS = {
-    "HL-Net (default)": RECIPE,
-    "Plain MIL ranking head": replace(RECIPE, graphs=False),
-    "No motion": replace(RECIPE, hidden_cues=("motion", "violent", "sudden")),
-    "No crop margins": replace(RECIPE, hidden_cues=("crop",)),
-    "No whole-frame margins": replace(RECIPE, hidden_cues=("whole",)),
+    "Default": RECIPE,
+    "No large encoder": replace(RECIPE, hidden_cues=("large",)),
+    "No video model or directions": replace(RECIPE, hidden_cues=("video",), groups_for_direction=10**6),
     "No learned directions": replace(RECIPE, groups_for_direction=10**6),
+    "No motion": replace(RECIPE, hidden_cues=("motion", "violent", "sudden")),
 }
-
-Labelled = list[tuple[Example, Observations]]
-
-
-def fold_head(fold: int) -> Path:
-    return cache_folder() / f"fusion-head-without-fold-{fold}.safetensors"
-
-
-def held_out_analyzers(**options: Any) -> list[Analyzer]:
-    """For each fold, an analyzer whose heads never saw it. They share the pretrained models."""
-    shared, analyzers = Analyzer(**options), []
-    for fold in range(data.FOLDS):
-        analyzers.append(analyzer := Analyzer(**{"head": fold_head(fold), **options}))
-        analyzer.models.sound = WhisperSounds(shared.models.sound.checkpoint, sound_fold_head(fold))
-        for name in ("vision", "speech", "sentences", *(("captioner", "language") if shared.options.explain else ())):
-            setattr(analyzer.models, name, getattr(shared.models, name))
-    return analyzers
+_ROWS = (
+    "clip_auc", "recall_raised", "false_alarms_raised", "recall_flagged", "false_alarms_flagged",
+    "label_right_or_kindred", "frame_auc_within_harmful",
+)  # fmt: skip
+_VIOLENT = ("fight", "robbery", "arrest")
 
 
-@dataclass(frozen=True)
-class _TrainerWithCopies(Trainer):
-    """A group's degraded copies join it in training, but play no part in setting thresholds."""
+def held_out_analyzer(**options: Any) -> Analyzer:
+    """With the head that `measure` trained, which saw no held-out group."""
+    return Analyzer(**{"head": _held_out_head(), **options})
 
-    copies: list[Clip] = field(default_factory=list)
 
-    def fit(self, clips: list[Clip]) -> Head:
-        groups = {clip.example.group for clip in clips}
-        return super().fit(clips + [copy for copy in self.copies if copy.example.group in groups])
+def _held_out_head() -> Path:
+    return cache_folder() / "fusion-head-without-held-out.safetensors"
 
 
 class Study:
-    def __init__(self, folder: Path) -> None:
-        self.analyzer = Analyzer(head="none")
-        self.labelled = data.encoded(data.training_examples(folder), self.analyzer)
-        self.folds = [fold_of(example.group, data.FOLDS) for example, _ in self.labelled]
-        self._curriculum = Curriculum(self.analyzer.policy, [one for one, _ in self.labelled], self.analyzer.models)
-        self._clips = [self._curriculum.clip(*pair) for pair in self.labelled]
-        uploads = [
-            one
-            for one, observations in self.labelled
-            if data.set_of(one) == "uploads" and holds_its_incident(one, observations.duration_s)
-        ]
-        copies = [copy for change in DEGRADING for copy in changed_copies(uploads, change)]
-        self._copies = [self._curriculum.clip(*pair) for pair in data.encoded(copies, self.analyzer)]
+    def __init__(self, examples: list[Example]) -> None:
+        self.analyzer = Analyzer(head="none", explain=False)
+        self.studied = []
+        for example, scan in track(data.scanned(examples, self.analyzer), "Looking", transient=True):
+            self.studied.append((example, with_training_looks(example, scan, self.analyzer.scorer)))
+            remember(self.analyzer, self.studied[-1][1])
+        self.curriculum = Curriculum(self.analyzer.policy, examples, self.analyzer.models)
 
-    def trainer(self, recipe: Recipe) -> Trainer:
-        return _TrainerWithCopies(self._curriculum, self.analyzer.models.vision.checkpoint, recipe, copies=self._copies)
+    @cached_property
+    def clips(self) -> list[Clip]:
+        return [self.curriculum.clip(one, propose(scan, self.analyzer.scorer)) for one, scan in self.studied]
 
-    def clips(self, without_fold: int | None = None) -> list[Clip]:
-        return [clip for clip, fold in zip(self._clips, self.folds, strict=True) if fold != without_fold]
+    def train(self, recipe: Recipe = RECIPE, without_set: str = "") -> tuple[Head, list[Head]]:
+        clips = [clip for clip in self.clips if data.set_of(clip.example) != without_set]
+        return Trainer(self.curriculum, self.analyzer.scorer, recipe).train(clips)
 
-    def outcomes(self, heads: list[Head | None], labelled: Labelled | None = None) -> list[Outcome]:
+    def outcomes(self, scorers: list[Scorer], only_set: str = "") -> list[Outcome]:
+        """From the stored looks, which are not quite those that each head would choose."""
         outcomes = []
-        for fold, (analyzer, head) in enumerate(
-            zip(held_out_analyzers(head="none", explain=False), heads, strict=True)
-        ):
-            analyzer.head = head
-            chosen = [pair for pair, own in zip(labelled or self.labelled, self.folds, strict=True) if own == fold]
-            outcomes += outcomes_of(chosen, analyzer)
+        for (example, scan), scorer in zip(self.studied, scorers, strict=True):
+            if only_set in ("", data.set_of(example)):
+                detection = from_stored_looks(scan, scorer)
+                outcomes.append(Outcome(example, write_report(example.path, detection, explain(detection))))
         return outcomes
 
 
-def figures(outcomes: list[Outcome], name: str, resamples: int) -> dict[str, Figure]:
-    chosen = [one for one in outcomes if data.set_of(one.example) == name]
-    return measure(chosen, Analyzer(head="none").policy, resamples=resamples).figures
-
-
-def print_accuracy(outcomes: list[Outcome]) -> None:
-    unread = [one for one in outcomes if data.is_held_out(one.example)]
-    columns = {name: figures(outcomes, name, 300) for name in data.SETS}
-    columns |= {f"{name}, unread half": figures(unread, name, 300) for name in data.SETS[:2]}
-    print("| Figure |", " | ".join(columns), "|\n|" + "---|" * (len(columns) + 1))
-    for figure in columns["uploads"]:
-        found = [column.get(figure) for column in columns.values()]
+def print_figures(outcomes: list[Outcome]) -> None:
+    columns = [measure(_of_set(outcomes, name), Policy.default()).figures for name in data.SETS]
+    print("| Figure |", " | ".join(data.SETS), "|")
+    for row in _ROWS:
+        found = (column.get(row) for column in columns)
         cells = [f"{one.value:.3f} ({one.low:.2f}-{one.high:.2f}; {one.count})" if one else "" for one in found]
-        print(f"| {figure} |", " | ".join(cells), "|")
+        print(f"| {row} |", " | ".join(cells), "|")
+    print_row("In brief", outcomes)
 
 
-def print_ablation(name: str, outcomes: list[Outcome]) -> None:
-    sets = [figures(outcomes, one, 1) for one in data.SETS]
-    values = [*(one["clip_auc"] for one in sets), sets[0]["frame_auc_within_harmful"]]
-    print(f"| {name} |", " | ".join(f"{one.value:.3f}" for one in values), "|", flush=True)
+def print_row(name: str, outcomes: list[Outcome]) -> None:
+    """For each set: AUC, harmful raised, harmless raised. Then shop videos called violent, and frame AUCs."""
+    policy, cells = Policy.default(), []
+    for figures in (measure(_of_set(outcomes, one), policy, resamples=0).figures for one in data.SETS[:-1]):
+        auc, found, raised = (figures[row].value if row in figures else np.nan for row in _ROWS[:3])
+        cells.append(f"{auc:.3f} {found:.0%} {raised:.0%}")
+    shops = _of_set(outcomes, "shoplifting")
+    cells.append(f"{sum(_is_violent(one.report) for one in shops)} of {len(shops)}")
+    for some in (shops, [one for one in outcomes if one not in shops]):
+        frames = measure(some, policy, resamples=0).figures.get(_ROWS[-1])
+        cells.append(f"{frames.value:.2f}" if frames else "")
+    named = [
+        any(policy.are_kindred(event.label, label) for label in one.example.labels)
+        for one in outcomes
+        if one.example.labels and not one.example.is_context(policy)
+        for event in one.report.events
+    ]
+    print(f"| {name} |", " | ".join(cells), f"| {np.mean(named):.0%} of {len(named)} |", flush=True)
+
+
+def _of_set(outcomes: list[Outcome], name: str) -> list[Outcome]:
+    return [one for one in outcomes if data.set_of(one.example) == name]
+
+
+def _is_violent(report: Report) -> bool:
+    return any(event.label in _VIOLENT for event in report.events)
 
 
 def main(folder: Path, jobs: list[str]) -> None:
-    study = Study(folder)
-    folds = range(data.FOLDS)
-    if "ship" in jobs:
-        head, _ = study.trainer(RECIPE).train(study.clips())
-        SHIPPED_HEAD.write_bytes(head.to_bytes())
-        print(head.card, flush=True)
-    if "measure" in jobs:
-        heads: list[Head | None] = []
-        for fold in folds:
-            # Each fold's thresholds come from its own inner folds.
-            head, _ = study.trainer(RECIPE).train(study.clips(fold))
-            fold_head(fold).write_bytes(head.to_bytes())
-            heads.append(head)
-        print_accuracy(study.outcomes(heads))
+    examples = data.training_examples(folder)
+    study = Study([one for one in examples if not data.is_held_out(one)])
+    like, count = study.analyzer.scorer, len(study.studied)
     if "ablate" in jobs:
-        print("| Head | uploads | cctv_fights | traffic | frames |\n|---|---|---|---|---|")
-        print_ablation("Zero-shot", study.outcomes([None] * data.FOLDS))
+        print_row("No head", study.outcomes([like] * count))
         for name, recipe in ABLATIONS.items():
-            heads = [study.trainer(recipe).fit(study.clips(fold)) for fold in folds]
-            print_ablation(name, study.outcomes(heads))
-            if recipe is RECIPE:
-                deaf = [(one, observations.with_signal("sound", Signal())) for one, observations in study.labelled]
-                print_ablation("No sound", study.outcomes(heads, deaf))
-                mute = [(one, observations.with_signal("speech", Signal())) for one, observations in study.labelled]
-                print_ablation("No speech", study.outcomes(heads, mute))
+            print_row(name, study.outcomes(scorers_of(study.train(recipe)[1], like)))
+    if "transfer" in jobs:
+        outcomes = []
+        for name in data.SETS:
+            outcomes += study.outcomes(scorers_of([study.train(without_set=name)[0]] * count, like), only_set=name)
+        print_row("Each set left out", outcomes)
+    if "measure" in jobs:
+        _held_out_head().write_bytes(study.train()[0].to_bytes())
+        for analyzer in (held_out_analyzer(explain=False), study.analyzer):
+            analyzer.models = study.analyzer.models
+            held_out = data.scanned(list(filter(data.is_held_out, examples)), analyzer)
+            print_figures([Outcome(example, report_of(scan, analyzer)) for example, scan in held_out])
+    if "ship" in jobs:
+        SHIPPED_HEAD.write_bytes(Study(examples).train()[0].to_bytes())
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2:] or ["ship", "measure"])
+    main(Path(sys.argv[1]), sys.argv[2:] or ["measure"])

@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks import data, made
 from mmvad import Analyzer
-from mmvad.signals.observations import Observations, Row, Signal
+from mmvad.training.evaluation import report_of
 
 _SIZE = (480, 270)
 _CUTS_EACH_SIDE = 2
@@ -20,7 +20,7 @@ _CUTS_EACH_SIDE = 2
 def weak_incidents(folder: Path, work: Path) -> None:
     analyzer, random = Analyzer(explain=False, speech=False), np.random.default_rng(0)
     examples = [one for name in ("cctv_fights", "traffic") for one in data.examples(folder, name)]
-    scores = {one: data.report_of(seen, analyzer).score or 0 for one, seen in data.encoded(examples, analyzer)}
+    scores = {one: report_of(scan, analyzer).score or 0 for one, scan in data.scanned(examples, analyzer)}
     # Other fixed cameras are the hardest padding, since they look the most like the incident.
     harmless = [one.path for one, score in scores.items() if not one.labels and score < 0.05]
     weak = [one.path for one, score in scores.items() if one.labels and 0.5 <= score < 0.9]
@@ -45,27 +45,15 @@ def weak_incidents(folder: Path, work: Path) -> None:
     )
 
 
-def harmless_compilation(folder: Path) -> None:
+def harmless_compilation(folder: Path, work: Path) -> None:
     analyzer = Analyzer(explain=False, speech=False)
-    harmless = [one for one in data.examples(folder, "wild") if not one.labels]
-    clips = [observations for _, observations in data.encoded(harmless, analyzer)]
-    clear = [one for one in clips if not data.report_of(one, analyzer).events]
-    for name, parts in (("All", clips), ("Those that are clear alone", clear)):
-        report = data.report_of(_joined(parts), analyzer)
-        print(f"{name}: {len(parts)} clips, {report.duration_s:.0f} s, {len(report.events)} events")
-
-
-def _joined(parts: list[Observations]) -> Observations:
-    """Their pictures, one after another."""
-    rows: dict[str, list[Row]] = {"picture": [], "motion": []}
-    length = 0
-    for part in parts:
-        for name, own in rows.items():
-            own += part[name].shifted(length).rows()
-        length += part.seconds
-    return Observations(length, length, {name: Signal.of("joined", own) for name, own in rows.items()})
+    harmless = [one.path for one in data.examples(folder, "wild") if not one.labels]
+    frames = chain.from_iterable(made.frames_of(path, _SIZE) for path in harmless)
+    report = analyzer.analyze(made.write(work / "harmless.mp4", frames, "ultrafast"))
+    unverified = sum(check.outcome == "unverified" for event in report.events for check in event.checks)
+    print(f"{len(harmless)} clips, {report.duration_s:.0f} s: {len(report.events)} events, {unverified} unverified")
 
 
 if __name__ == "__main__":
     weak_incidents(Path(sys.argv[1]), Path(sys.argv[2]))
-    harmless_compilation(Path(sys.argv[1]))
+    harmless_compilation(Path(sys.argv[1]), Path(sys.argv[2]))

@@ -2,11 +2,12 @@
 
     python -m benchmarks.robustness DATA [splices] [causal] [dense] [llm]
 
-Needs the fold heads of `benchmarks.fusion_head`.
+Needs the head of `benchmarks.fusion_head measure`.
 """
 
 import sys
 import tempfile
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
@@ -14,9 +15,9 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from benchmarks import data, made
-from benchmarks.fusion_head import held_out_analyzers
+from benchmarks.fusion_head import held_out_analyzer
 from mmvad import Analyzer
-from mmvad.training.examples import Example, fold_of
+from mmvad.training.evaluation import report_of
 
 _SIZE = (480, 270)
 
@@ -25,11 +26,8 @@ class Study:
     def __init__(self, folder: Path, work: Path) -> None:
         self.folder, self.work = folder, work
         self.shipped = Analyzer(explain=False)
-        self.labelled = data.encoded(data.training_examples(folder), self.shipped)
-        self._held_out = held_out_analyzers(explain=False, speech=False)
-
-    def analyzer(self, example: Example) -> Analyzer:
-        return self._held_out[fold_of(example.group, data.FOLDS)]
+        self.analyzer = held_out_analyzer(explain=False)
+        self.labelled = data.scanned(list(filter(data.is_held_out, data.training_examples(folder))), self.analyzer)
 
     def splices(self) -> None:
         """Two seconds of an incident at random places, found by the default and by the thorough setting."""
@@ -75,29 +73,21 @@ class Study:
             )
 
     def causal(self) -> None:
-        """The causal head against the offline one."""
-        for name in data.SETS:
-            chosen = [
-                (one, f) for one, f in self.labelled if data.set_of(one) == name and one.labels != ("combat sport",)
-            ]
-            scores = [
-                [data.report_of(f, self.analyzer(one), causal).score for one, f in chosen] for causal in (False, True)
-            ]
-            print(
-                name,
-                "offline and causal AUC:",
-                [round(roc_auc_score([bool(one.labels) for one, _ in chosen], row), 3) for row in scores],
+        """Scores that may not look ahead, as in a stream, against those of a file."""
+        for name in data.SETS[:-1]:
+            chosen = [(one, scan) for one, scan in self.labelled if data.set_of(one) == name]
+            truth = [bool(one.labels) for one, _ in chosen]
+            scores = (
+                [report_of(replace(scan, is_live=is_live), self.analyzer).score for _, scan in chosen]
+                for is_live in (False, True)
             )
+            print(name, "offline and causal AUC:", [round(roc_auc_score(truth, row), 3) for row in scores])
 
     def dense(self) -> None:
-        """The default path against float on every second, on a sample of short clips."""
-        chosen = [pair for pair in self.labelled if pair[1].duration_s < 3.2 and pair[0].labels != ("combat sport",)][
-            ::4
-        ]
-        reference, rows = Analyzer(int8=False, thorough=True, speech=False, explain=False), []
-        for example, observations in chosen:
-            both = (observations, reference.scan(example.path).observations)
-            rows.append([data.report_of(one, self.analyzer(example)).score for one in both])
+        """The default path against float on every second, on short clips."""
+        chosen = [(one, scan) for one, scan in self.labelled if scan.observations.duration_s < 3.2]
+        reference = held_out_analyzer(int8=False, thorough=True, speech=False, explain=False)
+        rows = [(report_of(scan, self.analyzer).score, reference.analyze(one.path).score) for one, scan in chosen]
         aucs = [round(roc_auc_score([bool(one.labels) for one, _ in chosen], row), 3) for row in np.array(rows).T]
         print(f"{len(chosen)} clips: AUC of the default and of dense float {aucs}")
 
@@ -105,12 +95,11 @@ class Study:
         """Whether the LLM tells true events from false alarms, and the plain recipe's AUC on a sample."""
         from benchmarks.stock import CaptionThenJudge
 
-        explaining, rows = held_out_analyzers(speech=False), []
-        for example, observations in self.labelled:
-            analyzer = self.analyzer(example)
-            score = data.report_of(observations, analyzer).score or 0
-            is_chosen = 0.5 <= score < 0.85 and observations.duration_s < 8 and example.labels != ("combat sport",)
-            if is_chosen and (events := explaining[fold_of(example.group, data.FOLDS)].analyze(example.path).events):
+        explaining, rows = held_out_analyzer(speech=False), []
+        for example, scan in self.labelled:
+            score = report_of(scan, self.analyzer).score or 0
+            is_chosen = 0.5 <= score < 0.85 and scan.observations.duration_s < 8
+            if is_chosen and (events := explaining.analyze(example.path).events):
                 rows.append((bool(example.labels), score, max(one.llm_score or 0 for one in events)))
         truth, fusion, llm = np.array(rows).T
         logits = [np.log(one / (1 - one)) for one in (fusion, llm)]
@@ -123,11 +112,9 @@ class Study:
             f"{roc_auc_score(truth, llm):.3f}; by weight {weights}",
             flush=True,
         )
-        sample = [pair for pair in self.labelled if data.set_of(pair[0]) == "cctv_fights" and pair[1].duration_s < 2.2][
-            ::7
-        ]
+        sample = [pair for pair in self.labelled if data.set_of(pair[0]) == "cctv_fights"][::2]
         plain = CaptionThenJudge()
-        own = [data.report_of(f, self.analyzer(one)).score for one, f in sample]
+        own = [report_of(scan, self.analyzer).score for _, scan in sample]
         aucs = [
             round(roc_auc_score([bool(one.labels) for one, _ in sample], row), 3)
             for row in ([max(plain.scores(one.path)) for one, _ in sample], own)

@@ -2,7 +2,7 @@
 
     python -m benchmarks.search DATA [accuracy] [scale]
 
-Accuracy needs the fold heads of `benchmarks.fusion_head`: each clip is judged by a head that never saw its group.
+It uses no head, since the shipped one saw these clips.
 """
 
 import os
@@ -15,13 +15,11 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import data
-from benchmarks.fusion_head import held_out_analyzers
 from mmvad import Analyzer, Library
 from mmvad.library import records
 from mmvad.library.filters import Filters
 from mmvad.models.graphs import unit
-from mmvad.signals.scanner import Scan
-from mmvad.training.examples import Example, fold_of
+from mmvad.training.examples import Example
 
 CLASS_QUERIES = {
     "fight": ["find fights", "people punching each other", "show me brawls", "peleas"],
@@ -43,12 +41,11 @@ _MILLION = 1_000_000
 
 
 def build(folder: Path, data_folder: Path) -> tuple[Library, list[Example]]:
-    library, analyzers = Library(folder), held_out_analyzers(explain=False)
-    labelled = data.encoded(data.examples(data_folder, "uploads"), Analyzer())
+    library, analyzer = Library(folder), Analyzer(head="none", explain=False)
+    labelled = data.scanned(data.examples(data_folder, "uploads"), analyzer)
     with library._store.writing() as db:
-        for example, observations in labelled:
-            analyzer = analyzers[fold_of(example.group, data.FOLDS)]
-            [analysis] = analyzer.run(Scan(example.path, observations))
+        for example, scan in labelled:
+            analysis = next(analyzer.run(scan))
             records.write(db, records.record_of(records.File(example.path, "", example.path), analysis, analyzer))
     return library, [example for example, _ in labelled]
 

@@ -172,7 +172,7 @@ class Bench:
             print(f"{name}: {seconds:.1f} s, {memory:.2f} GB, {json.loads(line)['verdict']}", flush=True)
 
     def bulk(self) -> None:
-        from mmvad.training.workflows import train
+        from mmvad.training.learning import train
 
         short = sorted(self.data.glob("cctv_fights/*/*.mp4")) + sorted(self.data.glob("traffic/*/*.mp4"))
         seconds, memory, lines = process("-m", "mmvad", "analyze", *islice(cycle(short), 1000), *_QUICK)

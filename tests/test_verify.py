@@ -1,149 +1,133 @@
-"""What verifiers can do to events. The verifiers here are scripted; they read real frames of real candidates."""
+"""The second look, with the real models."""
 
+import shutil
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import mmvad
-from mmvad.report import Evidence
-from mmvad.verify.findings import Finding
-from tests.pipeline import analysis_of, report_of
-
-
-class Scripted:
-    name, activity, model = "second_look", "verifying", "scripted"
-    most = 9
-
-    def __init__(self, *findings):
-        self.findings, self.examined = findings, []
-
-    def wants(self, candidate):
-        return True
-
-    def limit(self, detection):
-        return self.most
-
-    def examine(self, candidate, detection, frames):
-        self.examined.append(candidate.label.name)
-        return [{"time_s": one.time_s, "red": one.image[..., 0].mean()} for one in frames.read(candidate.start_s, 8, 2)]
-
-    def decide(self, examined, detection):
-        for candidate, rows in examined:
-            yield from (Finding(candidate, reason=f"of {len(rows)} frames", **fields) for fields in self.findings)
+from mmvad import tuning
+from mmvad.detect.proposal import propose
+from mmvad.verify import second_look
+from mmvad.verify.planning import plan_looks, suspicion_of
+from tests import footage
+from tests.pipeline import analysis_of, report_of, taking
 
 
 @pytest.fixture
-def verifying(variant):
-    def make(*findings, **options):
-        analyzer = variant(**options)
-        analyzer.verifiers = [Scripted(*findings)]
-        return analyzer
-
-    return make
+def looks(monkeypatch):
+    """The seconds that are looked at."""
+    seconds, take = [], second_look.take_look
+    monkeypatch.setattr(second_look, "take_look", lambda second, *more: seconds.append(second) or take(second, *more))
+    return seconds
 
 
 @pytest.fixture(scope="module")
-def proposed(quick, fire_scan):
-    return report_of(quick, fire_scan).events[0]
+def verified(quick, fire_scan):
+    return analysis_of(quick, fire_scan)
 
 
-def scores(report):
-    return [point.score for point in report.timeline]
+def outcomes(report):
+    return [(event.label, event.verdict, event.checks[0].outcome) for event in report.events]
 
 
-def test_a_confirmed_event_keeps_its_id_and_says_why(verifying, fire_scan, proposed):
-    seen = Evidence(kind="frame", text="flames", time_s=5)
-    report = report_of(verifying({"outcome": "confirm", "score": 0.6, "evidence": (seen,)}), fire_scan)
+def test_an_event_is_flagged_only_once_it_has_had_a_look(quick, fire_scan, verified):
+    report = verified.report
     [event] = report.events
-    [check] = event.checks
-    assert (event.id, event.score, event.verdict, report.score) == (proposed.id, 0.6, "review", 0.6)
-    assert (check.verifier, check.outcome, check.reason, check.score) == (
-        "second_look", "confirm", "of 8 frames", proposed.score,
-    )  # fmt: skip
-    assert seen in event.evidence and report.models["second_look"] == "scripted"
-    assert mmvad.Report.from_json(report.to_json()) == report
+    assert outcomes(report) == [("fire", "flag", "confirm")] and event.start_s <= event.peak_s < event.end_s
+    assert "siglip2-large" in report.models["verify"] and mmvad.Report.from_json(report.to_json()) == report
+    unseen = report_of(quick, replace(fire_scan, frames=None))
+    assert outcomes(unseen) == [("fire", "review", "unverified")] and unseen.awaits_verification
 
 
-def test_a_rejected_event_leaves_the_verdict_and_the_timeline_but_not_the_report(verifying, fire_scan, proposed):
-    report = report_of(verifying({"outcome": "reject"}), fire_scan)
-    [rejected] = report.rejected
-    assert (report.verdict, report.events) == ("clear", []) and max(scores(report)) == report.score < 0.5
-    assert (rejected.id, rejected.label, rejected.checks[0].reason) == (proposed.id, "fire", "of 8 frames")
+def test_a_harmless_clip_loads_no_verifying_model(variant, clips):
+    report = variant(verify_model="/nonexistent", video_model="/nonexistent").analyze(clips / "temple.mp4")
+    assert (report.verdict, report.stages["verify"].status) == ("clear", "skipped")
 
 
-@pytest.mark.parametrize(("label", "told"), [("explosion", "explo|fireball|blast"), ("something odd", "something odd")])
-def test_a_relabelled_event_is_explained_by_its_new_label(verifying, fire_scan, proposed, label, told):
-    [event] = report_of(verifying({"outcome": "relabel", "label": label}), fire_scan).events
-    assert (event.id, event.label, event.checks[0].label) == (proposed.id, label, "fire")
-    assert any(word in event.explanation for word in told.split("|"))
+@pytest.mark.parametrize("option", ["verify_model", "video_model"])
+def test_what_cannot_be_verified_goes_to_review(variant, fire_scan, option):
+    report = report_of(variant(**{option: "/nonexistent"}), fire_scan)
+    assert outcomes(report) == [("fire", "review", "unverified")] and "/nonexistent" in report.notices[0]
 
 
-def test_a_retimed_event_takes_its_timeline_and_key_frames_along(verifying, fire_scan, proposed):
-    report = report_of(verifying({"outcome": "retime", "span": (6.25, 8.5)}), fire_scan)
-    [event] = report.events
-    assert (event.id, event.start_s, event.end_s, event.checks[0].start_s) == (proposed.id, 6.25, 8.5, 4)
-    assert [second for second, score in enumerate(scores(report)) if score >= 0.5] == [6, 7, 8]
-    assert all(frame.time_s >= 6 for frame in event.key_frames)
+def test_no_look_is_taken_twice_and_stored_ones_serve_without_the_footage(quick, fire_scan, verified, looks):
+    stored = replace(fire_scan, observations=verified.detection.observations)
+    assert report_of(quick, replace(stored, frames=None)).timeline == verified.report.timeline
+    report = report_of(quick.with_labels(["an orange flower"]), stored)
+    assert outcomes(report)[0] == ("an orange flower", "flag", "confirm") and looks and max(looks) < 4
 
 
-def test_an_added_event_stands_beside_the_one_that_led_to_it(verifying, fire_scan, proposed):
-    report = report_of(verifying({"outcome": "add", "label": "explosion", "span": (3, 4), "score": 0.9}), fire_scan)
-    added, fire = report.events
-    assert fire == proposed and added.id != fire.id and scores(report)[3] == 0.9
-    assert (added.label, added.start_s, added.verdict, added.checks[0].outcome) == ("explosion", 3, "flag", "add")
+def test_scores_do_not_depend_on_which_other_looks_are_stored(quick, fire_scan, verified):
+    more = analysis_of(quick.with_labels(["a temple", "an orange flower"]), fire_scan).detection.observations
+    assert len(more["looks"]) > len(verified.detection.observations["looks"])
+    assert report_of(quick, replace(fire_scan, observations=more)).timeline == verified.report.timeline
 
 
-def test_a_verifier_that_fails_changes_nothing(verifying, fire_scan, proposed):
-    report = report_of(verifying({"outcome": "reject"}, {"outcome": "retime", "span": (50, 60)}), fire_scan)
-    assert report.events == [proposed] and report.stages["second_look"].status == "failed"
+def test_looks_are_capped_strongest_first_and_the_rest_go_to_review(quick, tmp_path, monkeypatch, looks):
+    frames = [one // 3 for one in footage.fire(1)] + footage.pan("flower", 10) + footage.fire(1, seed=1)
+    scan = quick.scan(footage.write(tmp_path / "a.mp4", frames))
+    monkeypatch.setattr(tuning, "LOOKS_PER_MINUTE", 1)
+    report, suspicion = report_of(quick, scan), suspicion_of(propose(scan, quick.scorer))
+    assert looks == [suspicion.argmax()]
+    assert sorted(outcomes(report)) == [("fire", "flag", "confirm"), ("fire", "review", "unverified")]
 
 
-def test_what_a_verifier_saw_is_not_examined_twice_and_serves_without_the_footage(verifying, fire_scan):
-    analyzer = verifying({"outcome": "confirm", "score": 0.6})
-    stored = replace(fire_scan, observations=analysis_of(analyzer, fire_scan).detection.observations)
-    assert report_of(analyzer, replace(stored, frames=None)).score == 0.6
-    report_of(analyzer.with_labels(["an orange flower"]), stored)
-    assert analyzer.verifiers[0].examined == ["fire", "an orange flower"]
-    analyzer.verifiers[0].model = "another"
-    report_of(analyzer, stored)
-    assert analyzer.verifiers[0].examined[2:] == ["fire"]
+def test_a_long_incident_leaves_looks_for_a_weaker_one(quick, fire_scan):
+    observations = taking(fire_scan.observations, [4, 5, 6, 7] * 60 + [9] * 20 + [5] + [9] * 20)
+    detection = propose(replace(fire_scan, observations=observations), quick.scorer)
+    suspicion = suspicion_of(detection) * np.where(np.arange(observations.seconds) == 260, 0.3, 1)
+    planned = plan_looks(detection, suspicion)
+    assert 260 in planned and len(planned) <= observations.seconds / 60 * tuning.LOOKS_PER_MINUTE + 1
 
 
-def test_another_model_that_fails_part_of_the_way_erases_no_stored_rows(verifying, fire_scan):
-    analyzer = verifying({"outcome": "confirm", "score": 0.6}).with_labels(["an orange flower"])
-    stored = replace(fire_scan, observations=analysis_of(analyzer, fire_scan).detection.observations)
-    [verifier] = analyzer.verifiers
-    verifier.model, verifier.examine = "another", lambda *_, replies=iter([[{"red": 0}]]): next(replies)  # noqa: B008
-    report = report_of(analyzer, stored)
-    assert [event.score for event in report.events] == [0.6, 0.6] and report.stages["second_look"].status == "failed"
+def test_a_stream_looks_at_each_second_once(quick, clips, looks):
+    alerts = [one for one in mmvad.watch(clips / "fire.mp4", quick) if one.kind == "alert"]
+    assert [(one.event.verdict, one.event.checks[0].outcome) for one in alerts] == [("flag", "confirm")]
+    assert 1 <= len(looks) <= 4
 
 
-def test_a_verifier_examines_the_strongest_that_it_can_afford_and_the_rest_stand(verifying, fire_scan):
-    analyzer = verifying({"outcome": "reject"}).with_labels(["an orange flower"])
-    analyzer.verifiers[0].most = 1
-    report = report_of(analyzer, fire_scan)
-    assert [[one.label for one in some] for some in (report.rejected, report.events)] == [
-        ["fire"],
-        ["an orange flower"],
-    ]
-    assert report.notices == ["Stage second_look ran: on 1 of 2 events."]
-
-
-def test_a_library_keeps_a_rejection_through_rescoring_and_search(verifying, clips, tmp_path):
+@pytest.fixture
+def library(quick, clips, tmp_path):
     library = mmvad.Library(tmp_path / "library")
-    library.analyzer = verifying({"outcome": "reject"})
-    library.add(clips / "fire.mp4")
-    assert library.rescore(library.analyzer.policy.model_copy(update={"sensitivity": 0.6})) == 1
-    report = library.report(clips / "fire.mp4")
-    assert (report.verdict, len(report.rejected), library.search("fire")) == ("clear", 1, [])
-    assert library.analyzer.verifiers[0].examined == ["fire"]
+    library.analyzer = quick
+    shutil.copytree(clips, tmp_path / "clips")
+    library.add(tmp_path / "clips")
+    return library
 
 
-def test_an_event_keeps_its_id_from_step_to_step_and_from_run_to_run(analyzer, clips, proposed):
-    assert [report.events[0].id for report in analyzer.analyze_in_steps(clips / "fire.mp4")] == [proposed.id] * 2
+def test_a_preview_says_what_it_has_yet_to_verify_and_saving_agrees_with_a_fresh_analysis(library, quick, looks):
+    policy = quick.policy.with_labels(["an orange flower"])
+    assert [after.awaits_verification for _, after in library.preview(policy)] == [True, True] and not looks
+    library.rescore(policy)
+    taken = len(looks)
+    library.rescore(policy.model_copy(update={"sensitivity": 0.49}))
+    library.rescore(policy)
+    assert len(looks) == taken > 0
+    for video in library.videos():
+        stored, fresh = library.report(video.id), quick.with_policy(policy).analyze(video.source)
+        assert outcomes(stored) == outcomes(fresh) and stored.score == pytest.approx(fresh.score, abs=0.05)
 
 
-def test_an_event_takes_over_the_id_that_it_had_before_it_moved(quick, fire_scan, proposed):
-    earlier = [proposed.model_copy(update={"id": "old", "start_s": 2, "end_s": 5})]
+def test_rescoring_never_looks_at_another_video_that_took_the_files_place(library, quick, tmp_path):
+    shutil.copy(tmp_path / "clips/temple.mp4", tmp_path / "clips/flower.mp4")
+    library.rescore(quick.policy.with_labels(["an orange flower"]))
+    assert outcomes(library.report(tmp_path / "clips/flower.mp4")) == [("an orange flower", "flag", "confirm")]
+
+
+def test_a_verifier_that_is_missing_takes_no_flag_from_a_library(library, variant, tmp_path):
+    library.analyzer = variant(verify_model="/nonexistent")
+    library.rescore()
+    assert library.report(tmp_path / "clips/fire.mp4").verdict == "flag"
+
+
+def test_an_event_keeps_its_id_from_step_to_step_and_from_run_to_run(analyzer, clips, verified):
+    ids = [report.events[0].id for report in analyzer.analyze_in_steps(clips / "fire.mp4")]
+    assert ids == [verified.report.events[0].id] * 2
+
+
+def test_an_event_takes_over_the_id_that_it_had_before_it_moved(quick, fire_scan, verified):
+    earlier = [verified.report.events[0].model_copy(update={"id": "old", "start_s": 2, "end_s": 5})]
     [analysis] = quick.with_labels(["an orange flower"]).run(fire_scan, earlier=earlier)
     assert [event.id == "old" for event in analysis.report.events] == [False, True]
