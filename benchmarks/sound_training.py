@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 import librosa
 import numpy as np
@@ -19,8 +19,8 @@ from mmvad.models.sound import WhisperSounds, by_second, is_audible
 NAMES = ("gunshot", "explosion", "siren", "breaking glass", "crying")
 
 _BANGS = [NAMES.index("gunshot"), NAMES.index("explosion")]
-# In logits, so that one threshold gives each sound about the same rate of false alarms.
-_EAGERNESS = {"gunshot": 0.7, "explosion": -0.4, "breaking glass": 1.4}
+# In logits, so that one threshold suits every sound: thunder passes for explosions, and glass has few examples.
+_EAGERNESS = {"explosion": -0.4, "breaking glass": 2.0}
 _EMBEDDING_WIDTH = 256
 _CHUNK = SOUND_CHUNK_S * SAMPLE_RATE
 
@@ -37,11 +37,8 @@ class Recording:
 class Seconds:
     statistics: np.ndarray
     targets: np.ndarray
-    """1, 0, or NaN where an event is only fading."""
+    """1, 0, or NaN where an event is only fading or could pass for the other bang."""
     folds: np.ndarray
-
-    def __add__(self, other: "Seconds") -> "Seconds":
-        return Seconds(*map(np.concatenate, zip(astuple(self), astuple(other), strict=True)))
 
 
 def mixtures(recordings: Iterable[Recording], harmless: list[Recording], encoder: WhisperSounds, seed: int) -> Seconds:
@@ -64,10 +61,8 @@ def mixtures(recordings: Iterable[Recording], harmless: list[Recording], encoder
             column = NAMES.index(recording.name)
             sounding = level > 0.02 * level.max()
             targets[np.ix_(sounding, _BANGS if column in _BANGS else [column])] = np.nan
-            loud = level > 0.6 * level.max()
-            if recording.name == "explosion":  # A blast is its onset; the rumble after it sounds like thunder.
-                loud &= level > 1.5 * np.r_[0, level[:-1]]
-            targets[loud, column] = 1
+            # A bang's echo and rumble count too: many blasts have no sharp onset.
+            targets[sounding if column in _BANGS else level > 0.6 * level.max(), column] = 1
         keep = is_audible(seconds)
         statistics = encoder.statistics(seconds).astype(np.float16)
         parts.append((statistics[keep], targets[keep], np.full(keep.sum(), recording.fold)))
