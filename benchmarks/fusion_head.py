@@ -31,8 +31,8 @@ from mmvad.training.learning import from_stored_looks, scorers_of, with_training
 from mmvad.training.metrics import Outcome, measure
 from mmvad.training.trainer import Trainer
 
-# Only `fight` has enough sources here to learn its direction without learning the cameras.
-RECIPE = Recipe(folds=5, groups_for_direction=36, review_rate=0.09)
+# Only `fight`, `crash` and `theft` have enough sources here to learn a direction without learning the cameras.
+RECIPE = Recipe(folds=5, shared_pull=0.5, groups_for_direction=15)
 ABLATIONS = {
     "Default": RECIPE,
     "No large encoder": replace(RECIPE, hidden_cues=("large",)),
@@ -141,7 +141,8 @@ def main(folder: Path, jobs: list[str]) -> None:
             held_out = data.scanned(list(filter(data.is_held_out, examples)), analyzer)
             print_figures([Outcome(example, report_of(scan, analyzer)) for example, scan in held_out])
     if "ship" in jobs:
-        SHIPPED_HEAD.write_bytes(Study(examples).train()[0].to_bytes())
+        recipe = replace(RECIPE, groups_for_direction=RECIPE.groups_for_direction * len(examples) // count)
+        SHIPPED_HEAD.write_bytes(Study(examples).train(recipe)[0].to_bytes())
 
 
 if __name__ == "__main__":

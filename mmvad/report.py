@@ -46,6 +46,7 @@ class SoundEvent(Span):
 Role = Literal[
     "key_frame", "action", "possible_action", "match", "setting", "side", "detail", "context", "caption", "movement",
     "sound", "speech", "alternative", "mover", "anomaly", "novelty", "participant",
+    "nearest_label",
 ]  # fmt: skip
 
 

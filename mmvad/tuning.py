@@ -150,6 +150,8 @@ CONTEXT_RAISING_LEAD, CONTEXT_RAISING_SPAN = 3.0, 5.0
 
 # A dip this short is a pause in one incident.
 BRIDGED_GAP_S = 2
+# A smaller rise to the peak is noise, and no sign that a sudden incident had not yet begun.
+ONSET_LOGITS = 1.0
 # The head finds incidents better than the descriptions do, but names them worse, so it counts less towards a name.
 HEAD_FIT_WEIGHT = 0.5
 # The fit that an incident must gain to change its label: much within a scene, little at a cut.

@@ -17,7 +17,7 @@ from mmvad.report import Check, Evidence, Outcome, RaisedBy, event_id
 from mmvad.signals.observations import Observations
 from mmvad.signals.scene.extractor import SCENE
 
-# How the anomalies of a learned scene are reported. It is never scored.
+# How a learned scene's anomalies are reported, and incidents that no label fits. It is never scored.
 UNUSUAL = Label(name="unusual", severity="low")
 
 
@@ -90,7 +90,7 @@ def find_candidates(scores: Scores, policy: Policy, observations: Observations) 
                 continue
             if row not in rivals or not others or _stands_alone(stretch, others, scores, policy):
                 kept.append(stretch)
-    return [_candidate(stretch, scores, policy, observations) for stretch in kept]
+    return [_candidate(stretch, scores, policy, observations) for stretch in _joined(kept)]
 
 
 def scene_scores(observations: Observations) -> np.ndarray:
@@ -143,6 +143,19 @@ def _incidents(scores: Scores, rows: np.ndarray) -> Iterator[_Stretch]:
                     row = rising[place if peaks[place] >= REVIEW_SCORE else peaks.argmax()]
                     seconds = slice(start + first + begin, start + first + end)
                     yield _Stretch(int(row), seconds, rising[part.argmax(axis=0)])
+
+
+def _joined(parts: list[_Stretch]) -> list[_Stretch]:
+    """Two incidents that take turns, as two panels do, are two events and not one for each turn."""
+    joined: list[_Stretch] = []
+    for part in sorted(parts, key=lambda one: (one.row, one.seconds.start)):
+        last = joined[-1] if joined and joined[-1].row == part.row else None
+        if last and (gap := part.seconds.start - last.seconds.stop) <= tuning.BRIDGED_GAP_S:
+            scored_by = np.r_[last.scored_by, np.full(gap, part.row), part.scored_by]
+            joined[-1] = _Stretch(part.row, slice(last.seconds.start, part.seconds.stop), scored_by)
+        else:
+            joined.append(part)
+    return joined
 
 
 def _viterbi(fit: np.ndarray, price: np.ndarray) -> np.ndarray:

@@ -8,9 +8,10 @@ from scipy.special import expit
 
 from mmvad import tuning
 from mmvad.detect.audio import AudioScores
-from mmvad.detect.calibration import SUSTAIN_SCORE, finite_logit, level_of, review_band
+from mmvad.detect.calibration import SUSTAIN_SCORE, finite_logit, level_of, review_band, score_at
 from mmvad.detect.contexts import NO_CONTEXT, has_effect
 from mmvad.detect.cues import Cues
+from mmvad.detect.runs import runs
 from mmvad.detect.scenes import Scenes
 from mmvad.policy import Policy
 from mmvad.signals.observations import read_only
@@ -60,6 +61,8 @@ class Scores:
     """What sound or speech raises by itself."""
     fit: np.ndarray
     """How well each label names the picture, in logits. Only its differences between labels mean anything."""
+    margin: np.ndarray
+    """How far its descriptions lead the harmless ones."""
     context: np.ndarray
     """An index into the policy's contexts, or NO_CONTEXT."""
     suspicion: np.ndarray
@@ -86,6 +89,7 @@ def combine(
     with_audio, alone = (
         np.where(glance.corrections == 0, one, expit(finite_logit(one) + glance.corrections)) for one in rating[:2]
     )
+    with_audio, alone = (_from_onsets(one, sensitivity, policy, glance.scenes) for one in (with_audio, alone))
     levels = level_of(with_audio, sensitivity)
     is_seen = level_of(alone, sensitivity)
     # What a team has corrected needs no other verifier.
@@ -105,8 +109,23 @@ def combine(
         is_visible=(is_visible | (glance.raised_by_context > 0)) & kept,
         audio_only=audio_only * kept,
         fit=(tuning.HEAD_FIT_WEIGHT * finite_logit(visual) + rating.margin - _RULED_OUT * ~kept) / 2,
+        margin=rating.margin,
         context=glance.context,
         suspicion=suspicion,
         is_unverified=is_unverified,
         scenes=glance.scenes,
     )
+
+
+def _from_onsets(scores: np.ndarray, sensitivity: np.ndarray, policy: Policy, scenes: Scenes) -> np.ndarray:
+    """Nothing shows before a sudden incident, however like one its road looks. It starts halfway up to its peak."""
+    scores = scores.copy()
+    for row in (row for row, label in enumerate(policy.labels) if label.motion == "sudden"):
+        sustained = score_at(SUSTAIN_SCORE, sensitivity[row, 0])
+        for shot in (one for one in scenes.slices() if scores[row, one].max() >= sustained):
+            for start, stop in runs(scores[row, shot] >= sustained):
+                track = scores[row, shot][start:stop]
+                rising = finite_logit(track[: track.argmax() + 1])
+                halfway = min((rising.min() + rising[-1]) / 2, rising[-1] - tuning.ONSET_LOGITS)
+                track[: (rising >= halfway).argmax()] *= sustained
+    return scores

@@ -6,7 +6,7 @@ import numpy as np
 
 from mmvad import tuning
 from mmvad.detect.calibration import FLAG_SCORE
-from mmvad.detect.candidates import Candidate
+from mmvad.detect.candidates import UNUSUAL, Candidate
 from mmvad.detect.key_frames import KEY_FRAMES, is_in_region, key_seconds, strongest_seconds
 from mmvad.detect.proposal import Detection
 from mmvad.explain.claims import Claim, Claims, context_phrase, goes_without_saying
@@ -68,12 +68,13 @@ def visual_score(candidate: Candidate, detection: Detection) -> float:
 def _claims(candidate: Candidate, detection: Detection, seconds: np.ndarray) -> Iterator[tuple[Role, Claim]]:
     claims, category = Claims(detection.scorer.models.vision), candidate.label.category
     views, wholes = detection.pictures.mean[seconds], detection.pictures.whole[seconds]
-    if action := claims.action(category, candidate.context, views):
+    if candidate.label is UNUSUAL:
+        action = Claim("", candidate.score)
+    elif action := claims.action(category, candidate.context, views):
         is_sure = candidate.context or visual_score(candidate, detection) >= FLAG_SCORE
         yield "action" if is_sure else "possible_action", action
     else:
-        row = detection.row_of(candidate)
-        text = candidate.label.name if row is None else detection.scorer.matcher.best_description(row, views)[0]
+        text, _ = detection.scorer.matcher.best_description(detection.policy.labels.index(candidate.label), views)
         yield "match", (action := Claim(text, candidate.score))
     if not candidate.context:
         yield from (

@@ -34,6 +34,7 @@ def _descriptions(by_role: ByRole) -> Iterator[str]:
     for action in by_role["action"] + by_role["possible_action"]:
         yield " ".join(one.text for one in (action, *by_role["setting"][:1]))
     yield from (match.text for match in by_role["match"])
+    yield from ("no label fits it well" for _ in by_role["nearest_label"])
     yield from _anomalies(by_role)
     yield from map(_sound_like, by_role["sound"])
     yield from ("alarming words are spoken" for _ in by_role["speech"])
@@ -44,6 +45,8 @@ def _sentences(event: Event, by_role: ByRole) -> Iterator[str]:
     yield from (one.text + where for one in by_role["action"])
     yield from (f"it looks as if {one.text}{where}" for one in by_role["possible_action"])
     yield from (f"the picture matches {quoted(one.text)}{where}" for one in by_role["match"])
+    for one in by_role["nearest_label"]:
+        yield f"something seems to happen{where}, but no label fits it well; the nearest is {quoted(one.text)}"
     yield from ("; ".join([text, *(one.text for one in by_role["novelty"])]) for text in _anomalies(by_role))
     if by_role["detail"]:
         yield ", and ".join(one.text for one in by_role["detail"])

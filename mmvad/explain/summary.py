@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 
 from mmvad import tuning
+from mmvad.detect.candidates import UNUSUAL
 from mmvad.detect.proposal import Detection
 from mmvad.explain.wording import capitalised, names_weapon, without_framing
 from mmvad.report import Event, Gap, clock_range
@@ -22,7 +23,7 @@ def summarise(events: list[Event], gaps: list[Gap], scene: str) -> str:
 
 def _of_events(events: list[Event]) -> str:
     top = max(events, key=lambda event: (event.verdict == "flag", event.score))
-    doubt = "Possible " if top.verdict == "review" and not top.context and top.raised_by != "scene" else ""
+    doubt = "Possible " if top.verdict == "review" and not top.context and top.label != UNUSUAL.name else ""
     text = capitalised(f"{doubt}{top.label} at {clock_range(top)}")
     text += f": {top.description}." if top.description != top.label else "."
     if others := Counter(event.label for event in events if event is not top):

@@ -3,19 +3,21 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 from torch.nn import functional
 
-from mmvad.detect.cues import AUDIO_CUES
+from mmvad.detect.cues import AUDIO_CUES, Cues
 from mmvad.detect.ranker import Ranker
 from mmvad.policy import Label
 from mmvad.training.curriculum import BAG_S, Clip
 
 LEAST_GROUPS = 2
 
-_STEPS = 50
+_STEPS = 80
 _STILL_WEIGHT = 0.1
 _PRESENT_WEIGHT = 2.0
 # Roughly how sharply one label's loss bends around its best bias.
@@ -43,53 +45,67 @@ class Recipe:
     flag_rate: float = 0.015
 
 
+class _Batch(NamedTuple):
+    """Every bag's seconds, one after another."""
+
+    cues: Tensor
+    embeddings: Tensor
+    members: Tensor
+    """Bags by BAG_S: indices of seconds, padded with -1."""
+    shares: Tensor
+    """Of a bag's logit, for its highest second, its next highest and so on."""
+    targets: Tensor
+    weights: Tensor
+
+    def loss(self, logits: Tensor) -> Tensor:
+        ranked = logits[:, self.members].masked_fill(self.members < 0, -1e3).sort(descending=True).values
+        bags = (ranked * self.shares).sum(dim=-1)
+        return functional.binary_cross_entropy_with_logits(bags, self.targets, self.weights, reduction="sum")
+
+
 def fit(start: Ranker, stage: str, clips: list[Clip], labels: Sequence[Label], recipe: Recipe) -> Ranker:
     """`labels` are the policy's, with which each clip's begin. The anchors stay those of `start`."""
-    groups = [{clip.example.group for clip in clips if clip.targets[at] > 0} for at in range(len(labels))]
-    known, is_trained = start.rows(labels) > 0, bool(start.card.labels)
+    groups = np.array([len({one.example.group for one in clips if one.targets[at] > 0}) for at in range(len(labels))])
+    is_trained = bool(start.card.labels)
     # From nothing, even a label with no example learns how readily it mistakes harmless footage.
-    is_new = ~known & [
-        len(one) >= LEAST_GROUPS or (not is_trained and label.scoring == "described")
-        for label, one in zip(labels, groups, strict=True)
-    ]
-    ranker = _widened(
-        start, stage, clips[0], [label.weights_key for label, new in zip(labels, is_new, strict=True) if new], recipe
-    )
+    learns = (groups >= LEAST_GROUPS) | [not is_trained and label.scoring == "described" for label in labels]
+    new = [labels[at].weights_key for at in np.flatnonzero(learns & (start.rows(labels) == 0))]
+    ranker = _widened(start, clips[0].cues[stage], new, recipe)
     rows = np.r_[ranker.rows(labels), np.zeros(len(clips[0].targets) - len(labels), int)]
-    values, embeddings, members, in_top, targets, weights = _batch(clips, stage, ranker.card.inputs)
-    centre = embeddings.mean(dim=0)
+    directed = np.unique(rows[: len(labels)][groups >= recipe.groups_for_direction])
+    batch, inputs = _batch(clips, stage, ranker.card.inputs), ranker.card.inputs
+    centre = batch.embeddings.mean(dim=0)
 
-    learns_cue = torch.tensor([not name.startswith(AUDIO_CUES + recipe.hidden_cues) for name in ranker.card.inputs])
-    learns_direction, was_known = np.zeros(len(ranker.bias), bool), np.arange(len(ranker.bias)) < len(start.bias)
-    learns_direction[rows[: len(labels)]] = [len(one) >= recipe.groups_for_direction for one in groups]
-    directed = np.flatnonzero(learns_direction[1:]) + 1
     worth = is_trained * recipe.groups_behind_start / len({clip.example.group for clip in clips})
-    bias_pull = torch.tensor(recipe.bias_pull + worth * _BIAS_CURVATURE * was_known)
-    direction_pull = torch.tensor(recipe.direction_pull * (1 + worth * was_known[directed]))
+    known = worth * (np.arange(len(ranker.bias)) < len(start.bias))
+    # `typed` is the bias of a whole kind of label, so it is held as loosely as a bias.
+    cue_pulls = [recipe.bias_pull if name == "typed" else recipe.shared_pull for name in inputs]
+    pulls = (
+        np.add(cue_pulls, worth * recipe.shared_pull),
+        np.array([worth * recipe.shared_pull]),
+        recipe.bias_pull + known * _BIAS_CURVATURE,
+        recipe.direction_pull * (1 + known[directed, None]) * np.ones(len(centre)),
+    )
+    # Sound and speech keep their weights, since too few videos depend on them. Untrained labels get no bias.
+    scales = (
+        np.array([not name.startswith(AUDIO_CUES + recipe.hidden_cues) for name in inputs]),
+        _BIAS_SCALE,
+        _BIAS_SCALE * (np.arange(len(ranker.bias)) > 0),
+        _DIRECTION_SCALE,
+    )
+    steps = [torch.zeros(pull.shape, requires_grad=True) for pull in pulls]
+    origin = batch.cues @ _floats(ranker.shared) + _floats(ranker.bias[rows, None])
+    origin += _floats(ranker.direction[rows]) @ batch.embeddings.T
+    centred, has_direction = (batch.embeddings - centre).T, _floats(rows[:, None] == directed)
 
-    origin = values @ torch.tensor(ranker.shared) + torch.tensor(ranker.bias[rows, None])
-    origin += torch.tensor(ranker.direction[rows]) @ embeddings.T
-    embeddings = embeddings - centre
-    which_direction = torch.tensor(rows[:, None] == directed).float()
-    sizes = [(len(ranker.shared),), (1,), (len(ranker.bias),), (len(directed), embeddings.shape[1])]
-    steps = [torch.zeros(size, requires_grad=True) for size in sizes]
+    def changes() -> list[Tensor]:
+        return [step * _floats(scale) for step, scale in zip(steps, scales, strict=True)]
 
-    def changes() -> tuple[torch.Tensor, ...]:
-        return steps[0] * learns_cue, steps[1] * _BIAS_SCALE, steps[2] * _BIAS_SCALE, steps[3] * _DIRECTION_SCALE
-
-    def loss() -> torch.Tensor:
+    def loss() -> Tensor:
         optimiser.zero_grad()
-        shared, offset, bias, direction = changes()
-        logits = origin + values @ shared + offset + bias[rows, None] + which_direction @ (direction @ embeddings.T)
-        ranked = logits[:, members].masked_fill(members < 0, -1e3).sort(descending=True).values
-        total = functional.binary_cross_entropy_with_logits(
-            (ranked * in_top).sum(dim=-1), targets, weights, reduction="sum"
-        )
-        held = recipe.shared_pull * ((1 + worth) * shared.square().sum() + worth * offset.square().sum())
-        total = (
-            total
-            + (held + (bias_pull * bias.square()).sum() + direction_pull @ direction.square().sum(dim=1).double()) / 2
-        )
+        shared, offset, bias, direction = moved = changes()
+        logits = origin + batch.cues @ shared + offset + bias[rows, None] + has_direction @ (direction @ centred)
+        total = batch.loss(logits) + sum((_floats(a) * b.square()).sum() / 2 for a, b in zip(pulls, moved, strict=True))
         total.backward()
         return total
 
@@ -106,9 +122,9 @@ def fit(start: Ranker, stage: str, clips: list[Clip], labels: Sequence[Label], r
     )
 
 
-def _widened(start: Ranker, stage: str, clip: Clip, new_labels: list[str], recipe: Recipe) -> Ranker:
+def _widened(start: Ranker, cues: Cues, new_labels: list[str], recipe: Recipe) -> Ranker:
     """The same ranker, less any graph layers, with a weight for each of today's cues and a row for each new label."""
-    cues, weights = clip.cues[stage], dict(zip(start.card.inputs, start.shared.tolist(), strict=True))
+    weights = dict(zip(start.card.inputs, start.shared.tolist(), strict=True))
     shared = [0 if name.startswith(recipe.hidden_cues) else weights.get(name, 0) for name in cues.values]
     labels = tuple(dict.fromkeys([*start.card.labels, *new_labels]))
     direction = np.zeros((len(labels) + 1, cues.embeddings.shape[1]), np.float32)
@@ -118,8 +134,7 @@ def _widened(start: Ranker, stage: str, clip: Clip, new_labels: list[str], recip
     return Ranker(card, np.array(shared, np.float32), bias, direction)
 
 
-def _batch(clips: list[Clip], stage: str, inputs: Sequence[str]) -> tuple[torch.Tensor, ...]:
-    """Every bag's seconds in one array; and for each bag its members, their shares, its targets and their weights."""
+def _batch(clips: list[Clip], stage: str, inputs: Sequence[str]) -> _Batch:
     # Large sources count for less than their share, so that they do not set everything.
     sizes = Counter((clip.example.group, clip.example.labels) for clip in clips)
     values, embeddings, members, shares, targets, weights = [], [], [], [], [], []
@@ -138,6 +153,15 @@ def _batch(clips: list[Clip], stage: str, inputs: Sequence[str]) -> tuple[torch.
                 count += len(bag.seconds)
     signed = np.transpose(targets)
     weighted = np.divide(weights, sum(weights)) * np.abs(signed) * np.where(signed > 0, _PRESENT_WEIGHT, 1)
-    floats = (np.concatenate(values, axis=1), np.concatenate(embeddings), np.array(shares), signed > 0, weighted)
-    cues_, embeddings_, shares_, targets_, weights_ = (torch.tensor(one, dtype=torch.float32) for one in floats)
-    return cues_, embeddings_, torch.tensor(np.array(members)), shares_, targets_, weights_
+    return _Batch(
+        _floats(np.concatenate(values, axis=1)),
+        _floats(np.concatenate(embeddings)),
+        torch.tensor(np.array(members)),
+        _floats(np.array(shares)),
+        _floats(signed > 0),
+        _floats(weighted),
+    )
+
+
+def _floats(values: np.ndarray | float) -> Tensor:
+    return torch.tensor(values, dtype=torch.float32)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from mmvad.detect.calibration import FLAG_SCORE, finite_logit, level_of
-from mmvad.detect.candidates import Candidate
+from mmvad.detect.candidates import UNUSUAL, Candidate
 from mmvad.detect.proposal import Detection, in_order
 from mmvad.report import Evidence, Outcome
 from mmvad.signals.observations import read_only
@@ -43,6 +43,7 @@ def _raised(candidate: Candidate, score: float, detection: Detection) -> Candida
     is_softened = (
         candidate.raised_by == "sound"
         or (candidate.context and candidate.context.effect == "review")
+        or (candidate.label is UNUSUAL and candidate.raised_by == "picture")
         or any(check.outcome == "unverified" for check in candidate.checks)
     )
     is_high = level_of(score, detection.policy.sensitivity_of(candidate.label)) >= FLAG_SCORE

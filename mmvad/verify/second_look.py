@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from mmvad.detect.calibration import REVIEW_SCORE
-from mmvad.detect.candidates import Candidate
+from mmvad.detect.candidates import UNUSUAL, Candidate
 from mmvad.detect.head import VERIFIER
 from mmvad.detect.proposal import Detection, candidates_of, timeline_of
 from mmvad.detect.scores import combine
 from mmvad.media.frames import Frames
-from mmvad.report import NOT_YET_VERIFIED, VERIFY, Outcome
+from mmvad.report import NOT_YET_VERIFIED, VERIFY, Evidence, Outcome
 from mmvad.signals.looks import LOOKS, NO_LOOK, Looks, stored_looks, take_look
 from mmvad.signals.observations import Signal
 from mmvad.signals.scanner import Scan
@@ -112,6 +112,11 @@ def _checked(candidate: Candidate, proposed: Detection, verified: Detection) -> 
     if row is not None and verified.scores.is_unverified[row, candidate.peak]:
         reason = "it has had no closer look, so it goes to review"
         return replace(candidate, checks=(candidate.check(VERIFY, "unverified", reason, None),))
+    if row is not None and _fits_badly(candidate, row, verified):
+        reason = f"harmless descriptions fit it better than those of {candidate.label.name}"
+        nearest = Evidence(kind="description", role="nearest_label", text=candidate.label.name, time_s=candidate.peak)
+        check = candidate.check(VERIFY, "relabel", reason, candidate.score)
+        return replace(candidate, label=UNUSUAL, verdict="review", evidence=(nearest,), checks=(check,))
     sources = (one for one in proposed.candidates if _is_same(one, candidate))
     source = max(sources, key=lambda one: (one.label == candidate.label, one.score), default=None)
     outcome: Outcome = "confirm"
@@ -123,6 +128,13 @@ def _checked(candidate: Candidate, proposed: Detection, verified: Detection) -> 
     elif source.seconds != candidate.seconds:
         outcome = "retime"
     return replace(candidate, checks=((source or candidate).check(VERIFY, outcome, reason, candidate.score),))
+
+
+def _fits_badly(candidate: Candidate, row: int, verified: Detection) -> bool:
+    """It was raised by its movement or its general look, and only took the likeliest of the competing labels."""
+    at = row, candidate.seconds
+    is_named = candidate.context or verified.glance.corrections[at].max() > 0 or verified.scores.audio_only[at].any()
+    return candidate.label.competes and not is_named and verified.scores.margin[at].max() < 0
 
 
 def _is_same(proposal: Candidate, other: Candidate) -> bool:
