@@ -13,6 +13,11 @@ from tests import footage
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ["OMP_NUM_THREADS"] = "1"
 
+SHARED_MODELS = {
+    "vision": "vision_model", "large_vision": "verify_model", "video": "video_model", "sound": "sound_model",
+    "sentences": "sentence_model",
+}  # fmt: skip
+
 settings.register_profile("seeded", derandomize=True, max_examples=150, deadline=None)
 settings.load_profile("seeded")
 
@@ -29,8 +34,8 @@ def variant(analyzer):
 
     def make(**options):
         other = mmvad.Analyzer(**{"explain": False, **options})
-        for name in ("vision", "sound", "sentences"):
-            if f"{name.removesuffix('s')}_model" not in options and "int8" not in options:
+        for name, option in SHARED_MODELS.items():
+            if option not in options and "int8" not in options:
                 setattr(other.models, name, getattr(analyzer.models, name))
         return other
 

@@ -34,6 +34,11 @@ def write(path, frames, sound=None, fps=10, codec="libx264", **options):
     return path
 
 
+def length_s(path):
+    with av.open(str(path)) as container:
+        return container.duration / av.time_base
+
+
 @cache
 def photo(name):
     """scikit-learn's two sample photographs: "china" (a temple) and "flower"."""

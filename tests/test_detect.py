@@ -1,10 +1,10 @@
 """Scores, events and calibration."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -13,19 +13,20 @@ from mmvad.detect.audio import match_phrases
 from mmvad.detect.calibration import FLAG_SCORE, REVIEW_SCORE, level_of
 from mmvad.detect.candidates import find_candidates
 from mmvad.detect.contexts import NO_CONTEXT
-from mmvad.detect.cues import CUES, Cues
+from mmvad.detect.descriptions import without_medium
+from mmvad.detect.proposal import propose
 from mmvad.detect.scenes import Scenes
-from mmvad.detect.scorer import Scores
+from mmvad.detect.scores import Rating, Scores, combine
 from mmvad.policy import Context
 from mmvad.report import Utterance
 from mmvad.signals.observations import Observations
 from tests import footage
-from tests.pipeline import analysis_of, edited, report_of, taking
+from tests.pipeline import edited, report_of, taking
 
 
 @pytest.fixture(scope="module")
 def fire(fire_scan):
-    return fire_scan.observations
+    return fire_scan
 
 
 @given(st.integers(0, 2**32 - 1), st.integers(1, 40))
@@ -40,6 +41,9 @@ def test_events_cover_every_alarming_second_and_never_repeat(seed, seconds):
         is_visible=level > 0,
         audio_only=0 * fused,
         fit=random.normal(size=fused.shape) * 3,
+        margin=fused,
+        suspicion=level,
+        is_unverified=level < 0,
         context=np.full(fused.shape, NO_CONTEXT),
         scenes=Scenes(random.random(seconds) < 0.2),
     )
@@ -86,7 +90,7 @@ def test_what_surrounds_an_incident_does_not_lower_it(variant, fire, cuts, head)
 
 
 def test_padding_does_not_hide_a_weak_real_incident(quick, fire, data):
-    weak = quick.scan(data / "cctv_fights/fight/021.mp4").observations
+    weak = quick.scan(data / "cctv_fights/fight/021.mp4")
     harmless = [(fire, second) for second in [1, 9] * 300]
     [event] = report_of(quick, edited(*harmless, (weak, 0), (weak, 1), *harmless)).events
     assert 0.5 < event.score == report_of(quick, taking(weak, [0, 1])).score < 0.8
@@ -119,25 +123,41 @@ def test_a_sound_or_a_context_alone_leads_to_review_at_every_sensitivity(quick, 
     assert [report_of(variant(sensitivity=one), scan).verdict for one in (0, 0.16, 0.52, 1)] == ["review"] * 4
 
 
-def test_the_causal_head_does_not_look_ahead(quick, fire):
+def test_a_streams_proposals_do_not_look_ahead(quick, fire):
     whole, first_part = (
-        analysis_of(quick, one, is_live=True).detection.scores.fused for one in (fire, taking(fire, range(5)))
+        propose(replace(one, is_live=True), quick.scorer).glance.rating.with_audio
+        for one in (fire, taking(fire, range(5)))
     )
     assert whole[:, :5] == pytest.approx(first_part, abs=1e-3)
 
 
-def test_the_converted_head_is_the_trained_one_and_audio_only_raises(quick):
-    random, labels = np.random.default_rng(0), quick.policy.labels
-    cues = Cues(
-        np.abs(random.normal(size=(12, 20, len(CUES)))).astype(np.float32),
-        quick.scorer.matcher.vectors[:20],
-        Scenes(np.arange(20) == 0),
-    )
-    expected = quick.head.module()(
-        *(torch.tensor(one[None]) for one in (cues.values, cues.embeddings, quick.head.rows(labels)))
-    )
-    assert quick.head.logits(cues, labels, causal=False) == pytest.approx(expected[0, 0].detach().numpy(), abs=1e-3)
-    assert (quick.head.logits(cues, labels, False) >= quick.head.logits(cues.without_audio(), labels, False)).all()
+def test_sound_and_speech_only_raise_a_score(quick):
+    for ranker in quick.head.rankers.values():
+        assert all(ranker.shared[ranker.card.inputs.index(name)] > 0 for name in ("sound", "speech"))
+
+
+def test_a_sudden_incident_starts_at_its_onset_however_suspect_its_road(quick, fire):
+    detection = propose(taking(fire, [9] * 12), quick.scorer)
+    scores = np.zeros((12, 12))
+    scores[[0, 10]] = [0.6] * 8 + [0.9, 0.95, 0.7, 0.6]
+    for row, start_s in ((0, 0), (10, 8)):
+        only = scores * (np.arange(12) == row)[:, None]
+        combined = combine(detection.glance, detection.audio, quick.policy, Rating(only, only, only), where=True)
+        [event] = find_candidates(combined, quick.policy, detection.observations)
+        assert (event.start_s, event.peak, event.end_s) == (start_s, 9, 12)
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("cctv footage of people fighting", "people fighting"),
+        ("Grainy security camera video of a fight", "a fight"),
+        ("a fight caught on CCTV", "a fight"),
+        ("a person covering a security camera", "a person covering a security camera"),
+    ],
+)
+def test_a_description_is_matched_without_its_medium(written, meant):
+    assert without_medium(written) == meant
 
 
 @pytest.mark.parametrize(("effect", "verdict"), [("flag", "flag"), ("review", "review"), ("ignore", "clear")])
@@ -171,7 +191,7 @@ def test_a_single_alarming_second_is_found(quick, tmp_path):
     assert [(event.label, event.start_s, event.end_s) for event in report.events] == [("fire", 5, 6)]
 
 
-def test_a_typed_label_still_sees_what_the_nuisance_filter_takes_out(quick, tmp_path):
+def test_a_typed_label_still_sees_colour(quick, tmp_path):
     colour = footage.pan("flower", 2)
     grey = [np.repeat(frame.mean(axis=2, keepdims=True), 3, axis=2).astype(np.uint8) for frame in colour]
     verdicts = [

@@ -49,7 +49,7 @@ def test_neither_a_default_name_nor_default_wording_nor_a_third_description_swit
     assert scores == pytest.approx(np.tile(scores[0], (4, 1)), abs=1e-4) and scores.max() > 0.5
 
 
-@pytest.mark.parametrize("field", [{"category": "fire"}, {"scoring": "described"}, {"ignore_colour": True}])
+@pytest.mark.parametrize("field", [{"category": "fire"}, {"scoring": "described"}, {"motion": "violent"}])
 def test_each_declaration_has_its_effect(quick, fire_scan, field):
     labels = [Label(name=name, descriptions=FIRE.descriptions, **more) for name, more in (("a", {}), ("b", field))]
     plain, declared = scores_of(quick, fire_scan, *labels)
@@ -87,9 +87,9 @@ def test_version_1_is_given_the_behaviour_that_it_implied():
     for old in (text, f"version: 1\n{text}"):
         weapon, blaze = Policy.from_yaml(old).labels
         assert weapon == Label(name="Weapon").model_copy(
-            update={"category": "weapon", "competes": True, "shows_weapon": True}
+            update={"category": "weapon", "competes": True, "shows_weapon": True, "involves": ("people",)}
         )
-        assert blaze == Label(name="blaze", scoring="described", ignore_colour=True, descriptions=blaze.descriptions)
+        assert blaze == Label(name="blaze", scoring="described", descriptions=blaze.descriptions)
     assert Policy.from_yaml(f"version: 2\n{text}").labels[0] == Label(name="Weapon")
 
 

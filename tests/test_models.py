@@ -21,7 +21,7 @@ def test_every_default_model_is_pinned_to_the_weights_that_the_shipped_heads_kno
     defaults = {value for value in vars(Options()).values() if isinstance(value, str) and "/" in value}
     assert defaults == set(hub.REVISIONS)
     assert quick.models.vision.checkpoint.folder.name == hub.REVISIONS[quick.options.vision_model]
-    assert quick.scorer.head is quick.head
+    assert all(quick.scorer.trained(stage) is ranker for stage, ranker in quick.head.rankers.items())
     assert list(quick.models.sound.name_sounds(np.ones((1, 256), np.float32), BUILT_IN)) == list(BUILT_IN)
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from mmvad.errors import UsageError
 from mmvad.signals.scene.file import Scene
+from mmvad.training.evaluation import evaluate
 from mmvad.training.scenes import learn_scene, rank_unusual
-from mmvad.training.workflows import evaluate
 from tests import footage
 
 

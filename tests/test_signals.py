@@ -1,13 +1,11 @@
 """Observations by signal: storing them, adding one, and heads that outlive a change of cues."""
 
-import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from safetensors.numpy import save_file
 
 import mmvad
-from mmvad.detect.cues import VISUAL_CUES
 from mmvad.signals.extractor import Extractor
 from mmvad.signals.observations import Observations
 from mmvad.signals.picture import PictureExtractor
@@ -62,22 +60,19 @@ def test_a_library_computes_only_the_signal_that_a_video_lacks(variant, quick, t
     assert len(library.observations(clip)["brightness"]) == 3 and library.thumbnail(1, 0)
 
 
-def rewritten(head, path, inputs):
-    """The head as a release with these visual cues would have stored it."""
-    places = [VISUAL_CUES.index(name) if name in VISUAL_CUES else 0 for name in inputs]
-    weights = dict(head.weights)
-    for name in ("prior", "shared.weight", "fuse.0.weight"):
-        weights[name] = weights[name][..., places + list(range(len(VISUAL_CUES), weights[name].shape[-1]))].copy("C")
-    save_file(weights, path, {"mmvad_head": json.dumps(head.card.model_dump() | {"visual_inputs": inputs})})
-    return path
-
-
 def test_a_head_finds_its_inputs_by_name(variant, quick, fire_scan, tmp_path):
-    def report_with(inputs):
-        return report_of(variant(head=rewritten(quick.head, tmp_path / "head.safetensors", inputs)), fire_scan)
+    proposer = quick.head.rankers["proposer"]
+    weights = dict(zip(proposer.card.inputs, proposer.shared, strict=True))
 
-    shuffled = report_with(["a retired cue", *reversed(VISUAL_CUES)])
+    def report_with(inputs):
+        shared = np.array([weights.get(name, 1) for name in inputs], np.float32)
+        stored = replace(proposer, card=proposer.card.model_copy(update={"inputs": tuple(inputs)}), shared=shared)
+        head = replace(quick.head, rankers=quick.head.rankers | {"proposer": stored})
+        (tmp_path / "head.safetensors").write_bytes(head.to_bytes())
+        return report_of(variant(head=tmp_path / "head.safetensors"), fire_scan)
+
+    shuffled = report_with(["a retired cue", *reversed(weights)])
     assert shuffled.timeline == report_of(quick, fire_scan).timeline
     assert "a retired cue" in shuffled.stages["scoring"].reason
-    older = report_with([name for name in VISUAL_CUES if not name.startswith("motion")])
+    older = report_with([name for name in weights if not name.startswith("motion")])
     assert [event.label for event in older.events] == ["fire"] and older.timeline != shuffled.timeline

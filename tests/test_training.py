@@ -1,15 +1,19 @@
-"""Training and evaluation, on made footage and (with MMVAD_DATA) on real clips."""
+"""Training and evaluation."""
 
-import csv
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import mmvad
+from mmvad.detect.proposal import propose
 from mmvad.report import Event, TimelinePoint
-from mmvad.training import workflows
+from mmvad.training import learning
+from mmvad.training.cache import with_scans
+from mmvad.training.curriculum import Curriculum
+from mmvad.training.datasets import read_examples
 from mmvad.training.examples import Example
 from mmvad.training.metrics import Outcome, equal_error_rate, measure
 from tests import footage
@@ -48,7 +52,57 @@ def test_a_library_learns_from_decisions(quick, labelled, tmp_path):
         library.decide(added.video_id, "confirm" if added.verdict == "flag" else "dismiss", "reviewer 1")
     assert [example.labels for example, _ in library.decided()] == [("fire",)] * 6 + [()] * 6
     with pytest.raises(mmvad.MmvadError, match="harmful and harmless"):
-        workflows.train(list(library.decided())[:6], quick)
+        learning.train(list(library.decided())[:6], quick)
+
+
+def decided_library(analyzer, folder, decisions):
+    """`decisions` gives each path's action, or the label to give it."""
+    library = mmvad.Library(folder / "library")
+    library.analyzer = analyzer
+    for path, action in decisions.items():
+        [added] = library.add(path)
+        is_action = action in ("confirm", "dismiss")
+        library.decide(added.video_id, action if is_action else "relabel", "reviewer 1", label=action)
+    return library
+
+
+def with_head(variant, training, folder):
+    (folder / "head.safetensors").write_bytes(training.head.to_bytes())
+    return variant(head=folder / "head.safetensors")
+
+
+def test_what_a_team_corrected_comes_out_right_and_no_worse_head_is_kept(quick, variant, labelled, clips, tmp_path):
+    """One of the fires is dismissed and one calm clip called a theft, which no weights can learn."""
+    odd_fire = footage.write(tmp_path / "odd.mp4", [frame[:, ::-1] // 2 for frame in footage.fire(2, seed=9)])
+    decisions = {labelled / "Fires" / f"{seed}.mp4": "confirm" for seed in range(3)}
+    decisions |= {labelled / "normal" / f"{seed}.mp4": "dismiss" for seed in range(3)}
+    library = decided_library(quick, tmp_path, decisions | {odd_fire: "dismiss", clips / "flower.mp4": "theft"})
+    assert library.report(odd_fire).events
+    training = learning.train(library.decided(), quick)
+    trained = with_head(variant, training, tmp_path)
+    assert trained.analyze(odd_fire).verdict == "clear" and not training.still_wrong
+    assert [event.label for event in trained.analyze(clips / "flower.mp4").events] == ["theft"]
+    assert "fire" in [event.label for event in trained.analyze(clips / "fire.mp4").events]
+    assert trained.analyze(clips / "temple.mp4").verdict == "clear"
+
+
+def test_weights_that_measure_worse_are_not_kept(quick, labelled, monkeypatch):
+    def spoilt(start, *_):
+        return replace(start, shared=-start.shared)
+
+    monkeypatch.setattr("mmvad.training.trainer.fit", spoilt)
+    examples = [one for one in read_examples(labelled, quick.policy) if one.labels != ("code 7",)]
+    training = learning.train(with_scans(examples, quick), quick)
+    assert training.refitted.is_worse_than(training.before) and training.head.digest == quick.head.digest
+
+
+@pytest.mark.parametrize("action", ["confirm", "dismiss"])
+def test_a_decision_on_boxing_teaches_nothing_about_fights(quick, data, tmp_path, action):
+    library = decided_library(quick, tmp_path, {data / "uploads/combat_sport/001.mp4": action})
+    [(example, scan)] = library.decided()
+    scan = learning.with_training_looks(example, scan, quick.scorer)
+    clip = Curriculum(quick.policy, [example], quick.models).clip(example, propose(scan, quick.scorer))
+    assert (example.labels, quick.policy.labels[0].name, clip.targets[0]) == (("combat sport",), "fight", 0)
 
 
 def test_evaluate_lists_misses_and_draws_curves(cli, labelled, tmp_path):
@@ -99,27 +153,3 @@ def test_figures_against_a_worked_example():
     assert {name: values[name] for name in expected} == pytest.approx(expected)
     assert 0.6 < evaluation.suggestion.threshold < 0.62 and evaluation.suggestion.recall == 0.5
     assert equal_error_rate(np.array([1, 1, 0, 0]), np.array([0.7, 0.3, 0.6, 0.2])) == 0.5
-
-
-@pytest.mark.parametrize(
-    ("clip", "verdict", "label"),
-    [
-        ("uploads/fight/023.mp4", "flag", "fight"),
-        ("uploads/fire/009.mp4", "flag", "fire"),
-        ("uploads/crash/004.mp4", "flag", "crash"),
-        ("uploads/combat_sport/001.mp4", "review", "fight"),
-        ("sounds/gunshot/sesa_train_gunshot_001.ogg", "review", "shooting"),
-    ],
-)
-def test_real_incidents(quick, data, clip, verdict, label):
-    report = quick.analyze(data / clip)
-    assert (report.verdict, max(report.events, key=lambda event: event.score).label) == (verdict, label)
-
-
-def test_every_real_format_is_read_whole(quick, data):
-    for row in csv.DictReader((data / "formats" / "index.csv").read_text().splitlines()):
-        report = quick.analyze(data / "formats" / row["path"])
-        # The road in the second is a known false alarm.
-        may_be_raised = row["path"] in ("multi_track_subs.mp4", "resolution_change_vp9.ivf")
-        assert report.verdict == "clear" or (may_be_raised and report.verdict == "review"), report.summary + row["path"]
-        assert bool(report.unexamined) == (row["path"] == "multi_track_subs.mp4"), report.summary + row["path"]

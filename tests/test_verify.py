@@ -75,8 +75,8 @@ def test_looks_are_capped_strongest_first_and_the_rest_go_to_review(quick, tmp_p
 
 
 def test_a_long_incident_leaves_looks_for_a_weaker_one(quick, fire_scan):
-    observations = taking(fire_scan.observations, [4, 5, 6, 7] * 60 + [9] * 20 + [5] + [9] * 20)
-    detection = propose(replace(fire_scan, observations=observations), quick.scorer)
+    detection = propose(taking(fire_scan, [4, 5, 6, 7] * 60 + [9] * 20 + [5] + [9] * 20), quick.scorer)
+    observations = detection.observations
     suspicion = suspicion_of(detection) * np.where(np.arange(observations.seconds) == 260, 0.3, 1)
     planned = plan_looks(detection, suspicion)
     assert 260 in planned and len(planned) <= observations.seconds / 60 * tuning.LOOKS_PER_MINUTE + 1

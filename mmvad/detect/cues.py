@@ -86,7 +86,9 @@ def with_looks(cues: Cues, looks: Looks, large: Matcher, video: Matcher) -> Cues
     """The verifier's inputs. They hold only in the seconds that a look stands for."""
     look = looks.standing_for
     margins = (large.margins(looks.whole) + large.margins(looks.crop)) / 2
-    added = {"video": video.margins(looks.video)[:, :2].mean(axis=1)[:, look]}
+    # The video model knows actions, and would only talk down a fire or a gun. What is typed may be either.
+    is_action = np.array([[label.motion != "any" or label.scoring == "typed"] for label in video.policy.labels])
+    added = {"video": is_action * video.margins(looks.video)[:, :2].mean(axis=1)[:, look]}
     for at, name in enumerate(MARGINS[:3]):
         # Between looks, the larger encoder is taken to rise and fall as the smaller one does.
         small = (cues[f"whole_{name}"] + cues[f"crop_{name}"]) / 2

@@ -63,9 +63,7 @@ class Clip:
                 bag._replace(k=(len(bag.seconds) + 1) // 2) for bag in _chunks(seconds[inside & holds], self.targets)
             )
             # The quiet stretches of a long video are the hardest negatives: the same camera, with nothing happening.
-            quiet = np.where(self.targets > 0, -_OUTSIDE_SPAN_WEIGHT, -1.0 * (self.targets < 0))
-            quiet[:-_TYPED_PER_CLIP][self.targets[:-_TYPED_PER_CLIP] <= 0] = -1
-            yield from _chunks(seconds[~near & holds], quiet)
+            yield from _chunks(seconds[~near & holds], np.where(self.targets > 0, -_OUTSIDE_SPAN_WEIGHT, -1.0))
         else:
             marked = [seconds[(np.abs(middles - moment) <= 1) & holds] for moment in example.moments]
             for some in [one for one in marked if len(one)] or [seconds[holds]][: int(holds.any())]:

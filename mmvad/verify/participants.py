@@ -52,14 +52,13 @@ class ParticipantVerifier:
             time_s, region = float(pictures.time_s[second]), as_box(pictures.region[second]) or WHOLE
             around = list(frames.read(time_s - _STEP_S * (time_s >= _STEP_S), time_s + 1.5 * _STEP_S, 1 / _STEP_S))
             image = min(around, key=lambda one: abs(one.time_s - time_s)).image
-            view = region if pictures.is_panel[second] else WHOLE
             found = [
-                one._replace(box=_placed(one.box, view))
-                for one in self._models.detector.detect(brightened(crop(image, view)))
+                one
+                for one in self._models.detector.detect(brightened(crop(image, region)))
                 if one.score >= tuning.SURE_OF_BOX and KINDS[one.name] in candidate.label.involves
             ]
-            taking_part = _taking_part(found, region, _change([one.image for one in around]))
-            rows += [{"time_s": time_s, "name": one.name, "box": np.array(one.box, "f")} for one in taking_part]
+            taking_part = _taking_part(found, _change([crop(one.image, region) for one in around]))
+            rows += [{"time_s": time_s, "name": one.name, "box": _placed(one.box, region)} for one in taking_part]
         # An empty row notes that it was examined.
         return rows or [{"time_s": candidate.start_s, "name": "", "box": NO_REGION}]
 
@@ -73,13 +72,16 @@ class ParticipantVerifier:
             yield Finding(candidate, "abstain", "it only says who takes part", evidence=evidence)
 
 
-def _taking_part(found: list[Found], region: Box, change: np.ndarray) -> list[Found]:
-    """The one in the region that moves most, and those within its reach."""
-    if not (inside := [one for one in found if _touch(one.box, region, 0)]):
+def _taking_part(found: list[Found], change: np.ndarray) -> list[Found]:
+    """The one that moves most, and those within its reach. None if most movement is elsewhere: they only watch."""
+    if not found:
         return []
-    mover = max(inside, key=lambda one: _movement(crop(change, one.box)))
+    mover = max(found, key=lambda one: _movement(crop(change, one.box)))
     reach = tuning.PARTICIPANT_REACH * min(np.subtract(mover.box[2:], mover.box[:2]))
-    return [one for one in inside if _touch(one.box, mover.box, reach)]
+    near, is_boxed = [one for one in found if _touch(one.box, mover.box, reach)], np.zeros(change.shape, bool)
+    for one in near:
+        crop(is_boxed, one.box)[:] = True
+    return near if change[is_boxed].sum() >= change[~is_boxed].sum() else []
 
 
 def _movement(change: np.ndarray) -> float:
@@ -88,15 +90,14 @@ def _movement(change: np.ndarray) -> float:
 
 
 def _change(images: list[np.ndarray]) -> np.ndarray:
-    greys = np.array([cv2.cvtColor(shrink(one, _CHANGE_SIDE), cv2.COLOR_RGB2GRAY) for one in images], np.int16)
-    return (np.abs(np.diff(greys, axis=0)) > tuning.CELL_CHANGE_LEVEL).sum(axis=0)
+    greys = np.array([cv2.cvtColor(shrink(one, _CHANGE_SIDE), cv2.COLOR_RGB2GRAY) for one in images], np.float32)
+    return np.square(np.diff(greys, axis=0)).sum(axis=0)
 
 
 def _touch(one: Box, other: Box, gap: float) -> bool:
     return bool((np.maximum(one[:2], other[:2]) - np.minimum(one[2:], other[2:]) < gap).all())
 
 
-def _placed(box: Box, within: Box) -> Box:
+def _placed(box: Box, within: Box) -> np.ndarray:
     size = np.subtract(within[2:], within[:2])
-    left, top, right, bottom = (np.reshape(box, (2, 2)) * size + within[:2]).ravel().tolist()
-    return left, top, right, bottom
+    return (np.reshape(box, (2, 2)) * size + within[:2]).ravel().astype(np.float32)
