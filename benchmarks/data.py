@@ -21,13 +21,12 @@ _HERE = Path(__file__).parent
 
 
 def examples(data: Path, name: str) -> list[Example]:
-    """With the publishers' captions, and with this folder's spans and cameras where the index has none."""
+    """With this folder's spans and cameras where the index has none."""
     spans = {row["path"]: row["spans_s"] for row in _rows(_HERE / "spans.csv") if row["set"] == name}
     cameras = {row["path"]: row["group"] for row in _rows(_HERE / "traffic_cameras.csv") if name == "traffic"}
     return [
         replace(
             example,
-            caption=_caption(row.get("what", "")),
             group=cameras.get(row["path"]) or row.get("group", name),
             spans=example.spans or _spans(spans.get(row["path"], "")),
         )
@@ -49,6 +48,11 @@ def set_of(example: Example) -> str:
 def is_held_out(example: Example) -> bool:
     """A third of each set's groups, drawn for a third of each class. No choice may look at them."""
     return {"set": set_of(example), "group": example.group} in _rows(_HERE / "held_out.csv")
+
+
+def captions(data: Path, name: str) -> dict[str, str]:
+    """The publishers' captions and class names, by path."""
+    return {str(data / name / row["path"]): _caption(row["what"]) for row in _rows(data / name / "index.csv")}
 
 
 def scanned(chosen: list[Example], analyzer: Analyzer) -> list[tuple[Example, Scan]]:

@@ -2,7 +2,8 @@
 
     python -m benchmarks.fusion_head DATA [ablate] [transfer] [measure] [ship]
 
-`ablate` and `transfer` use only the groups that are not held out. `measure` trains on those and reads the rest.
+`ablate` and `transfer` use only the groups that are not held out. `measure` trains on those and reads the rest;
+it needs `benchmarks.sound_head` to have run.
 """
 
 import sys
@@ -15,6 +16,7 @@ import numpy as np
 from rich.progress import track
 
 from benchmarks import data
+from benchmarks.sound_head import held_out_sound_head
 from mmvad import Analyzer, Policy, Report
 from mmvad.detect.head import SHIPPED_HEAD, Head
 from mmvad.detect.proposal import propose
@@ -22,8 +24,9 @@ from mmvad.detect.scorer import Scorer
 from mmvad.explain.reporting import write_report
 from mmvad.explain.stage import explain
 from mmvad.models.cache import cache_folder
+from mmvad.models.sound import WhisperSounds
 from mmvad.training.cache import remember
-from mmvad.training.curriculum import Clip, Curriculum
+from mmvad.training.curriculum import Clip, clip_of
 from mmvad.training.evaluation import report_of
 from mmvad.training.examples import Example
 from mmvad.training.fitting import Recipe
@@ -35,6 +38,7 @@ from mmvad.training.trainer import Trainer
 RECIPE = Recipe(folds=5, shared_pull=0.5, groups_for_direction=15)
 ABLATIONS = {
     "Default": RECIPE,
+    "No second look": replace(RECIPE, hidden_cues=("large", "video"), groups_for_direction=10**6),
     "No large encoder": replace(RECIPE, hidden_cues=("large",)),
     "No video model or directions": replace(RECIPE, hidden_cues=("video",), groups_for_direction=10**6),
     "No learned directions": replace(RECIPE, groups_for_direction=10**6),
@@ -48,8 +52,10 @@ _VIOLENT = ("fight", "robbery", "arrest")
 
 
 def held_out_analyzer(**options: Any) -> Analyzer:
-    """With the head that `measure` trained, which saw no held-out group."""
-    return Analyzer(**{"head": _held_out_head(), **options})
+    """With the heads that `measure` and `benchmarks.sound_head` trained, which saw no held-out group."""
+    analyzer = Analyzer(**{"head": _held_out_head(), **options})
+    analyzer.models.sound = WhisperSounds(analyzer.models.sound.checkpoint, held_out_sound_head())
+    return analyzer
 
 
 def _held_out_head() -> Path:
@@ -63,15 +69,14 @@ class Study:
         for example, scan in track(data.scanned(examples, self.analyzer), "Looking", transient=True):
             self.studied.append((example, with_training_looks(example, scan, self.analyzer.scorer)))
             remember(self.analyzer, self.studied[-1][1])
-        self.curriculum = Curriculum(self.analyzer.policy, examples, self.analyzer.models)
 
     @cached_property
     def clips(self) -> list[Clip]:
-        return [self.curriculum.clip(one, propose(scan, self.analyzer.scorer)) for one, scan in self.studied]
+        return [clip_of(one, propose(scan, self.analyzer.scorer)) for one, scan in self.studied]
 
     def train(self, recipe: Recipe = RECIPE, without_set: str = "") -> tuple[Head, list[Head]]:
         clips = [clip for clip in self.clips if data.set_of(clip.example) != without_set]
-        return Trainer(self.curriculum, self.analyzer.scorer, recipe).train(clips)
+        return Trainer(self.analyzer.scorer, recipe).train(clips)
 
     def outcomes(self, scorers: list[Scorer], only_set: str = "") -> list[Outcome]:
         """From the stored looks, which are not quite those that each head would choose."""
@@ -136,8 +141,7 @@ def main(folder: Path, jobs: list[str]) -> None:
         print_row("Each set left out", outcomes)
     if "measure" in jobs:
         _held_out_head().write_bytes(study.train()[0].to_bytes())
-        for analyzer in (held_out_analyzer(explain=False), study.analyzer):
-            analyzer.models = study.analyzer.models
+        for analyzer in (held_out_analyzer(explain=False), held_out_analyzer(explain=False, head="none")):
             held_out = data.scanned(list(filter(data.is_held_out, examples)), analyzer)
             print_figures([Outcome(example, report_of(scan, analyzer)) for example, scan in held_out])
     if "ship" in jobs:

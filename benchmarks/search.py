@@ -50,7 +50,7 @@ def build(folder: Path, data_folder: Path) -> tuple[Library, list[Example]]:
     return library, [example for example, _ in labelled]
 
 
-def accuracy(library: Library, examples: list[Example]) -> None:
+def accuracy(library: Library, examples: list[Example], captions: dict[str, str]) -> None:
     by_path = {example.path: example for example in examples}
 
     def ranked(query: str) -> list[Example]:
@@ -72,24 +72,18 @@ def accuracy(library: Library, examples: list[Example]) -> None:
         f"mAP {np.mean(every):.3f} over {len(every)} queries; {np.mean(large):.3f} "
         f"over the {len(large)} on classes of six or more clips"
     )
-    captions = [one for one in examples if len(one.caption.split()) > 4]
-    for name, chosen in (("all", captions), ("held out", list(filter(data.is_held_out, captions)))):
-        print(
-            f"R@1 from captions, {name}: "
-            f"{np.mean([ranked(one.caption)[:1] == [one] for one in chosen]):.3f} of {len(chosen)}"
-        )
+    firsts = [[one.path for one in ranked(caption)[:1]] == [path] for path, caption in captions.items()]
+    print(f"R@1 from captions: {np.mean(firsts):.3f} of {len(firsts)}")
     print(
         f"Queries for absent things that found something: "
         f"{[query for query in ABSENT if ranked(query)]} of {len(ABSENT)}"
     )
 
 
-def grow(library: Library, examples: list[Example]) -> None:
+def grow(library: Library, captions: dict[str, str]) -> None:
     """Real embeddings, each blended with a second and with noise, until there are a million."""
     real, random = library._searcher.pictures.sample(_MILLION).vectors, np.random.default_rng(0)
-    queries = library.analyzer.models.vision.embed_texts(
-        [one.caption for one in examples if len(one.caption.split()) > 4]
-    )
+    queries = library.analyzer.models.vision.embed_texts(list(captions.values()))
     best = [queries @ real.T]
     with library._store.writing() as db:
         for video in range(10_000):
@@ -146,10 +140,11 @@ def time_queries(folder: str) -> None:
 def main(data_folder: Path, jobs: list[str]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         library, examples = build(Path(folder), data_folder)
+        captions = {path: text for path, text in data.captions(data_folder, "uploads").items() if len(text.split()) > 4}
         if "accuracy" in jobs:
-            accuracy(library, examples)
+            accuracy(library, examples, captions)
         if "scale" in jobs:
-            grow(library, examples)
+            grow(library, captions)
             os.sync()
             subprocess.run(
                 [sys.executable, "-c", f"from benchmarks.search import time_queries; time_queries({folder!r})"],

@@ -10,7 +10,6 @@ import csv
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from rich.progress import track
@@ -22,6 +21,7 @@ from benchmarks.data import examples, is_held_out
 from benchmarks.sound_training import NAMES, Recording, Seconds
 from mmvad.media.process import read_media
 from mmvad.media.tracks import SAMPLE_RATE, SOUND_CHUNK_S, Sound
+from mmvad.models.cache import cache_folder
 from mmvad.models.hub import fetch
 from mmvad.models.sound import SOUND_HEAD, WhisperSounds, by_second, is_audible
 from mmvad.options import Options
@@ -48,6 +48,10 @@ class Source:
     recording: Recording
     kind: str
     may_train: bool
+
+
+def held_out_sound_head() -> Path:
+    return cache_folder() / "sound-head-without-held-out.safetensors"
 
 
 def read_sources(data: Path) -> list[Source]:
@@ -151,9 +155,9 @@ def main(data: Path, ship: bool, develop: bool) -> None:
         return WhisperSounds(checkpoint, path)
 
     heads: dict[int, WhisperSounds] = {}
-    with TemporaryDirectory() as folder:
-        for unseen in [{fold} for fold in _DEVELOPMENT] if develop else [set(_HELD_OUT)]:
-            heads |= dict.fromkeys(unseen, train(Path(folder) / "head.safetensors", set(_DEVELOPMENT) - unseen))
+    for unseen in [{fold} for fold in _DEVELOPMENT] if develop else [set(_HELD_OUT)]:
+        path = cache_folder() / "sound-head-of-a-fold.safetensors" if develop else held_out_sound_head()
+        heads |= dict.fromkeys(unseen, train(path, set(_DEVELOPMENT) - unseen))
     tested = [one for one in sources if one.recording.fold in heads]
     report(tested, np.array([peak_probabilities(heads[one.recording.fold], one.recording.samples) for one in tested]))
     if ship:

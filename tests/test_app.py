@@ -96,7 +96,7 @@ def test_a_moderators_day(browser, clips, tmp_path):
         page.keyboard.press("Enter")
         expect(page.locator("#mv-names")).to_contain_text("an orange flower")
         page.get_by_role("button", name="See what changes").click()
-        expect(page.locator("#mv-effect")).to_contain_text("2 of 2 videos would change")
+        expect(page.locator("#mv-effect")).to_contain_text("2 of 2 videos may change")
         page.get_by_role("button", name="Save", exact=True).click()
         expect(page.locator("#mv-effect")).to_contain_text("Saved")
 

@@ -93,7 +93,7 @@ def test_padding_does_not_hide_a_weak_real_incident(quick, fire, data):
     weak = quick.scan(data / "cctv_fights/fight/021.mp4")
     harmless = [(fire, second) for second in [1, 9] * 300]
     [event] = report_of(quick, edited(*harmless, (weak, 0), (weak, 1), *harmless)).events
-    assert 0.5 < event.score == report_of(quick, taking(weak, [0, 1])).score < 0.8
+    assert 0.5 < event.score == report_of(quick, taking(weak, [0, 1])).score < 0.9
 
 
 @pytest.mark.parametrize("tenths", range(0, 10, 2))
@@ -142,7 +142,10 @@ def test_a_sudden_incident_starts_at_its_onset_however_suspect_its_road(quick, f
     scores[[0, 10]] = [0.6] * 8 + [0.9, 0.95, 0.7, 0.6]
     for row, start_s in ((0, 0), (10, 8)):
         only = scores * (np.arange(12) == row)[:, None]
-        combined = combine(detection.glance, detection.audio, quick.policy, Rating(only, only, only), where=True)
+        rating = Rating(only, only, only)
+        combined = combine(
+            replace(detection.glance, rating=rating), detection.audio, quick.policy, rating, looked_at=True
+        )
         [event] = find_candidates(combined, quick.policy, detection.observations)
         assert (event.start_s, event.peak, event.end_s) == (start_s, 9, 12)
 

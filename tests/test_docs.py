@@ -4,14 +4,12 @@ import re
 import shlex
 import shutil
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import mmvad
 from mmvad.cli import main
-from mmvad.training.trainer import Trainer
 from tests import footage
 from tests.loopback import running, scripted
 
@@ -53,11 +51,6 @@ def loaded_models(analyzer, monkeypatch):
     )
 
 
-def briefly(trainer, clips, fit=Trainer.fit):
-    """What training achieves is tested elsewhere."""
-    return fit(replace(trainer, recipe=replace(trainer.recipe, steps=10)), clips)
-
-
 def run_command(command, server):
     stand_ins = {
         "rtsp://camera.local/main": "clip.mp4",
@@ -82,7 +75,6 @@ def run_command(command, server):
 def test_examples(page, desk, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(desk, tmp_path / "desk"))
     monkeypatch.setattr("mmvad.cli.console.show_logs", lambda: None)  # It would take later tests' logs away.
-    monkeypatch.setattr(Trainer, "fit", briefly)
     names = {}
     with ExitStack() as servers:
         server, _ = servers.enter_context(scripted(lambda request: "Yes"))

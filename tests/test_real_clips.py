@@ -1,4 +1,4 @@
-"""The accuracy gate, on real clips in MMVAD_DATA. The shipped head saw most of them, so it guards and measures nothing."""
+"""The accuracy gate, on real clips in MMVAD_DATA. The shipped head saw them, so it measures nothing."""
 
 import csv
 

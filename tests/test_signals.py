@@ -74,5 +74,5 @@ def test_a_head_finds_its_inputs_by_name(variant, quick, fire_scan, tmp_path):
     shuffled = report_with(["a retired cue", *reversed(weights)])
     assert shuffled.timeline == report_of(quick, fire_scan).timeline
     assert "a retired cue" in shuffled.stages["scoring"].reason
-    older = report_with([name for name in weights if not name.startswith("motion")])
+    older = report_with([name for name in weights if not name.startswith("crop")])
     assert [event.label for event in older.events] == ["fire"] and older.timeline != shuffled.timeline

@@ -12,7 +12,7 @@ from mmvad.detect.proposal import propose
 from mmvad.report import Event, TimelinePoint
 from mmvad.training import learning
 from mmvad.training.cache import with_scans
-from mmvad.training.curriculum import Curriculum
+from mmvad.training.curriculum import clip_of
 from mmvad.training.datasets import read_examples
 from mmvad.training.examples import Example
 from mmvad.training.metrics import Outcome, equal_error_rate, measure
@@ -101,7 +101,7 @@ def test_a_decision_on_boxing_teaches_nothing_about_fights(quick, data, tmp_path
     library = decided_library(quick, tmp_path, {data / "uploads/combat_sport/001.mp4": action})
     [(example, scan)] = library.decided()
     scan = learning.with_training_looks(example, scan, quick.scorer)
-    clip = Curriculum(quick.policy, [example], quick.models).clip(example, propose(scan, quick.scorer))
+    clip = clip_of(example, propose(scan, quick.scorer))
     assert (example.labels, quick.policy.labels[0].name, clip.targets[0]) == (("combat sport",), "fight", 0)
 
 

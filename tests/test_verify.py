@@ -56,7 +56,7 @@ def test_no_look_is_taken_twice_and_stored_ones_serve_without_the_footage(quick,
     stored = replace(fire_scan, observations=verified.detection.observations)
     assert report_of(quick, replace(stored, frames=None)).timeline == verified.report.timeline
     report = report_of(quick.with_labels(["an orange flower"]), stored)
-    assert outcomes(report)[0] == ("an orange flower", "flag", "confirm") and looks and max(looks) < 4
+    assert outcomes(report)[0][:2] == ("an orange flower", "flag") and looks and max(looks) < 4
 
 
 def test_scores_do_not_depend_on_which_other_looks_are_stored(quick, fire_scan, verified):

@@ -16,6 +16,8 @@ from mmvad.signals.observations import Observations
 from mmvad.signals.picture import FrameEmbeddings
 
 AUDIO_CUES = ("sound", "speech")
+# Only version 1 heads weigh these.
+TYPED_CUES = ("typed", "whole_mean", "crop_mean")
 
 
 @dataclass(frozen=True)
@@ -37,9 +39,6 @@ class Cues:
         """Labels by seconds by names. A cue that no longer exists is zero."""
         blank = np.zeros_like(self["sound"])
         return np.stack([self.values.get(name, blank) for name in names], axis=-1, dtype=np.float32)
-
-    def of_labels(self, rows: np.ndarray) -> Self:
-        return replace(self, values={name: one[rows] for name, one in self.values.items()})
 
     def without_audio(self) -> Self:
         return replace(self, values={**self.values, **{name: 0 * self[name] for name in AUDIO_CUES}})
@@ -63,7 +62,6 @@ def gather_cues(
         smooth = scenes.average(margins, embeddings, 1, tuning.SMOOTHING_RAMP, causal)
         smooth = smooth.clip(margins - tuning.MARGIN_NOISE, margins + tuning.MARGIN_NOISE)
         cues |= {f"{view}_{name}": smooth[:, at] for at, name in enumerate(MARGINS)}
-        # The lead over an average scene helps a few typed words. For described labels it teaches "grainy is harmful".
         cues[f"{view}_mean"] *= typed
 
     motion = {name: np.log1p(motion_of(observations, name) / unit) for name, unit in tuning.MOTION_UNITS.items()}
@@ -86,14 +84,14 @@ def with_looks(cues: Cues, looks: Looks, large: Matcher, video: Matcher) -> Cues
     """The verifier's inputs. They hold only in the seconds that a look stands for."""
     look = looks.standing_for
     margins = (large.margins(looks.whole) + large.margins(looks.crop)) / 2
-    # The video model knows actions, and would only talk down a fire or a gun. What is typed may be either.
+    # The video model knows actions, and must not talk down a fire or a gun. What is typed may be either.
     is_action = np.array([[label.motion != "any" or label.scoring == "typed"] for label in video.policy.labels])
-    added = {"video": is_action * video.margins(looks.video)[:, :2].mean(axis=1)[:, look]}
-    for at, name in enumerate(MARGINS[:3]):
+    action = video.margins(looks.video)[:, :2].mean(axis=1)
+    added = {"video": np.where(is_action, action, action.clip(min=0))[:, look]}
+    for at, name in enumerate(MARGINS[:2]):
         # Between looks, the larger encoder is taken to rise and fall as the smaller one does.
         small = (cues[f"whole_{name}"] + cues[f"crop_{name}"]) / 2
         added[f"large_{name}"] = small + (margins[:, at] - small[:, looks.seconds])[:, look]
-    added["large_mean"] *= cues["typed"]
     embeddings = np.c_[looks.video, (looks.whole + looks.crop) / 2][look] * (look != NO_LOOK)[:, None]
     return Cues({**cues.values, **added}, embeddings, cues.scenes)
 

@@ -1,7 +1,7 @@
 """One stage's fusion: a weighted sum of cues that all labels share, plus a trained label's bias and direction."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -25,8 +25,8 @@ class RankerCard(BaseModel):
     """The `weights_key` of each label with weights of its own."""
     described: Anchors
     """For labels with `scoring: described`, and any that were trained."""
-    typed: Anchors
-    """For the rest."""
+    typed: Anchors | None = None
+    """For the rest. Without them, the rest are scored zero-shot, which raises fewer false alarms than training did."""
 
 
 @dataclass(frozen=True)
@@ -65,11 +65,18 @@ class Ranker:
             logits += graph_correction(self.graphs, values[..., :-2], logits - heard, cues, causal)
         return logits
 
-    def scores(self, cues: Cues, labels: Sequence[Label], causal: bool = False) -> np.ndarray:
-        card, rows = self.card, self.rows(labels)
-        anchors = (
-            card.described if row or one.scoring == "described" else card.typed
-            for one, row in zip(labels, rows, strict=True)
-        )
-        logits = self.logits(cues, labels, causal)
-        return np.array([one.scores(row) for one, row in zip(anchors, logits, strict=True)]) * cues.holds
+    def serves(self, labels: Sequence[Label]) -> np.ndarray:
+        """Whether each label has the `described` anchors."""
+        return (self.rows(labels) > 0) | [label.scoring == "described" for label in labels]
+
+    def scores(self, cues: Cues, labels: Sequence[Label], stage: str, causal: bool = False) -> np.ndarray:
+        logits, served = self.logits(cues, labels, causal), self.serves(labels)
+        scores = self.card.described.scores(logits) * cues.holds
+        if served.all():
+            return scores
+        if self.card.typed:
+            return np.where(served[:, None], scores, self.card.typed.scores(logits) * cues.holds)
+        return np.where(served[:, None], scores, self.zero_shot(stage).scores(cues, labels, stage))
+
+    def with_card(self, **changes: object) -> Self:
+        return replace(self, card=self.card.model_copy(update=changes))

@@ -71,14 +71,14 @@ class Scorer:
         cues = tuple(gather_cues(observations, pictures, audio, self.matcher, one, causal) for one in divisions)
         ranker, labels = self.trained(PROPOSER) or Ranker.zero_shot(PROPOSER), self.policy.labels
         margin = (cues[0]["whole_best"] + cues[0]["crop_best"]) / 2
-        rating = _rated(cues, partial(ranker.scores, labels=labels, causal=causal), margin)
+        rating = _rated(cues, partial(ranker.scores, labels=labels, stage=PROPOSER, causal=causal), margin)
         shifts = self.head.corrections.shifts(pictures, labels) if self.head and self.trained(PROPOSER) else 0 * margin
         return Glance(rating, cues, shifts, *find_contexts(pictures, shots, self.matcher, causal), shots)
 
     def verified(self, glance: Glance, looks: Looks) -> Rating:
         cues, labels = tuple(with_looks(one, looks, *self.look_matchers) for one in glance.cues), self.policy.labels
         trained = self.trained(VERIFIER)
-        scores = partial((trained or Ranker.zero_shot(VERIFIER)).scores, labels=labels)
+        scores = partial((trained or Ranker.zero_shot(VERIFIER)).scores, labels=labels, stage=VERIFIER)
         rating = _rated(cues, scores, cues[0]["large_best"])
         if trained or not (self.head and self.trained(PROPOSER)):
             return rating

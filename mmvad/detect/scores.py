@@ -78,13 +78,21 @@ class Scores:
 
 
 def combine(
-    glance: Glance, audio: AudioScores, policy: Policy, verified: Rating | None = None, where: np.ndarray | bool = False
+    glance: Glance,
+    audio: AudioScores,
+    policy: Policy,
+    verified: Rating | None = None,
+    looked_at: np.ndarray | bool = False,
 ) -> Scores:
-    """`verified` replaces the scan's rating in the seconds `where` it holds."""
+    """`verified` replaces the scan's rating in the seconds that were `looked_at`."""
     sensitivity = np.array([[policy.sensitivity_of(label)] for label in policy.labels])
     kept = ~has_effect(glance.context, policy, "ignore")
-    suspicion = level_of(glance.rating.with_audio, sensitivity) * kept
+    # A low sensitivity verifies no less, so that lowering it changes no score.
+    suspicion = level_of(glance.rating.with_audio, sensitivity.clip(min=0.5)) * kept
     suspicion *= suspicion >= tuning.PROPOSAL_SCORE
+    # The verifier may give an incident any competing label, but adds no other that the scan did not suspect.
+    competes = np.array([[label.competes] for label in policy.labels])
+    where = looked_at & (np.where(competes, (suspicion * competes).max(axis=0), suspicion) > 0)
     rating = Rating(*np.where(where, verified or glance.rating, glance.rating))
     with_audio, alone = (
         np.where(glance.corrections == 0, one, expit(finite_logit(one) + glance.corrections)) for one in rating[:2]
@@ -93,7 +101,7 @@ def combine(
     levels = level_of(with_audio, sensitivity)
     is_seen = level_of(alone, sensitivity)
     # What a team has corrected needs no other verifier.
-    is_unverified = (suspicion > 0) & ~np.asarray(where) & (glance.corrections == 0)
+    is_unverified = (suspicion > 0) & ~where & (glance.corrections == 0)
     doubt = review_band((suspicion - tuning.PROPOSAL_SCORE) / (1 - tuning.PROPOSAL_SCORE))
     audio_only = np.maximum(
         review_band((audio.decisive_sound - tuning.SURE_SOUND) / (1 - tuning.SURE_SOUND)),

@@ -68,6 +68,7 @@ def visual_score(candidate: Candidate, detection: Detection) -> float:
 def _claims(candidate: Candidate, detection: Detection, seconds: np.ndarray) -> Iterator[tuple[Role, Claim]]:
     claims, category = Claims(detection.scorer.models.vision), candidate.label.category
     views, wholes = detection.pictures.mean[seconds], detection.pictures.whole[seconds]
+    action: Claim | None
     if candidate.label is UNUSUAL:
         action = Claim("", candidate.score)
     elif action := claims.action(category, candidate.context, views):

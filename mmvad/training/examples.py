@@ -34,7 +34,6 @@ class Example:
     """All of the anomalous time, where that is known."""
     moments: tuple[float, ...] = ()
     """Instants known to be anomalous; they say nothing about the rest."""
-    caption: str = ""
     masks: str = ""
     """A file or folder of per-frame pixel masks."""
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from mmvad.detect.cues import AUDIO_CUES, Cues
+from mmvad.detect.cues import AUDIO_CUES, TYPED_CUES, Cues
 from mmvad.detect.ranker import Ranker
 from mmvad.policy import Label
 from mmvad.training.curriculum import BAG_S, Clip
@@ -64,30 +64,28 @@ class _Batch(NamedTuple):
 
 
 def fit(start: Ranker, stage: str, clips: list[Clip], labels: Sequence[Label], recipe: Recipe) -> Ranker:
-    """`labels` are the policy's, with which each clip's begin. The anchors stay those of `start`."""
+    """The anchors stay those of `start`."""
     groups = np.array([len({one.example.group for one in clips if one.targets[at] > 0}) for at in range(len(labels))])
     is_trained = bool(start.card.labels)
     # From nothing, even a label with no example learns how readily it mistakes harmless footage.
     learns = (groups >= LEAST_GROUPS) | [not is_trained and label.scoring == "described" for label in labels]
-    new = [labels[at].weights_key for at in np.flatnonzero(learns & (start.rows(labels) == 0))]
+    new = [labels[at].weights_key for at in np.flatnonzero(learns & (start.rows(labels) == 0)).tolist()]
     ranker = _widened(start, clips[0].cues[stage], new, recipe)
-    rows = np.r_[ranker.rows(labels), np.zeros(len(clips[0].targets) - len(labels), int)]
-    directed = np.unique(rows[: len(labels)][groups >= recipe.groups_for_direction])
-    batch, inputs = _batch(clips, stage, ranker.card.inputs), ranker.card.inputs
+    rows = ranker.rows(labels)
+    directed = np.unique(rows[groups >= recipe.groups_for_direction])
+    batch, inputs = _batch(clips, stage, ranker.card.inputs, ranker.serves(labels)), ranker.card.inputs
     centre = batch.embeddings.mean(dim=0)
 
     worth = is_trained * recipe.groups_behind_start / len({clip.example.group for clip in clips})
     known = worth * (np.arange(len(ranker.bias)) < len(start.bias))
-    # `typed` is the bias of a whole kind of label, so it is held as loosely as a bias.
-    cue_pulls = [recipe.bias_pull if name == "typed" else recipe.shared_pull for name in inputs]
     pulls = (
-        np.add(cue_pulls, worth * recipe.shared_pull),
+        np.full(len(inputs), recipe.shared_pull * (1 + worth)),
         np.array([worth * recipe.shared_pull]),
         recipe.bias_pull + known * _BIAS_CURVATURE,
         recipe.direction_pull * (1 + known[directed, None]) * np.ones(len(centre)),
     )
     # Sound and speech keep their weights, since too few videos depend on them. Untrained labels get no bias.
-    scales = (
+    scales: tuple[np.ndarray | float, ...] = (
         np.array([not name.startswith(AUDIO_CUES + recipe.hidden_cues) for name in inputs]),
         _BIAS_SCALE,
         _BIAS_SCALE * (np.arange(len(ranker.bias)) > 0),
@@ -124,17 +122,18 @@ def fit(start: Ranker, stage: str, clips: list[Clip], labels: Sequence[Label], r
 
 def _widened(start: Ranker, cues: Cues, new_labels: list[str], recipe: Recipe) -> Ranker:
     """The same ranker, less any graph layers, with a weight for each of today's cues and a row for each new label."""
+    inputs = tuple(name for name in cues.values if name not in TYPED_CUES)
     weights = dict(zip(start.card.inputs, start.shared.tolist(), strict=True))
-    shared = [0 if name.startswith(recipe.hidden_cues) else weights.get(name, 0) for name in cues.values]
+    shared = [0 if name.startswith(recipe.hidden_cues) else weights.get(name, 0) for name in inputs]
     labels = tuple(dict.fromkeys([*start.card.labels, *new_labels]))
     direction = np.zeros((len(labels) + 1, cues.embeddings.shape[1]), np.float32)
     direction[: len(start.direction), : start.direction.shape[1]] = start.direction
     bias = np.r_[start.bias, np.repeat(start.bias[0], len(labels) - len(start.card.labels))]
-    card = start.card.model_copy(update={"inputs": tuple(cues.values), "labels": labels})
+    card = start.with_card(inputs=inputs, labels=labels, typed=None).card
     return Ranker(card, np.array(shared, np.float32), bias, direction)
 
 
-def _batch(clips: list[Clip], stage: str, inputs: Sequence[str]) -> _Batch:
+def _batch(clips: list[Clip], stage: str, inputs: Sequence[str], served: np.ndarray) -> _Batch:
     # Large sources count for less than their share, so that they do not set everything.
     sizes = Counter((clip.example.group, clip.example.labels) for clip in clips)
     values, embeddings, members, shares, targets, weights = [], [], [], [], [], []
@@ -151,7 +150,7 @@ def _batch(clips: list[Clip], stage: str, inputs: Sequence[str]) -> _Batch:
                 targets.append(bag.targets)
                 weights.append(weight * bag.weight * sizes[clip.example.group, clip.example.labels] ** -0.5)
                 count += len(bag.seconds)
-    signed = np.transpose(targets)
+    signed = np.transpose(targets) * served[:, None]
     weighted = np.divide(weights, sum(weights)) * np.abs(signed) * np.where(signed > 0, _PRESENT_WEIGHT, 1)
     return _Batch(
         _floats(np.concatenate(values, axis=1)),

@@ -21,7 +21,7 @@ from mmvad.signals.scanner import Scan
 from mmvad.stages import Progress, StageLog, no_progress
 from mmvad.training.cache import Labelled, remember
 from mmvad.training.correcting import corrections_for, is_right
-from mmvad.training.curriculum import Curriculum
+from mmvad.training.curriculum import clip_of
 from mmvad.training.examples import Example
 from mmvad.training.fitting import Recipe
 from mmvad.training.trainer import Trainer
@@ -77,9 +77,9 @@ def train(
         studied.append((example, with_training_looks(example, scan, start)))
         remember(analyzer, studied[-1][1])
 
-    curriculum, recipe, fits = Curriculum(policy, [one for one, _ in usable], analyzer.models), Recipe(seed), count(1)
-    trainer = Trainer(curriculum, start, recipe, lambda: progress("training", next(fits) / (recipe.folds + 1)))
-    head, unseeing = trainer.train([curriculum.clip(example, propose(scan, start)) for example, scan in studied])
+    recipe, fits = Recipe(seed), count(1)
+    trainer = Trainer(start, recipe, lambda: progress("training", next(fits) / (recipe.folds + 1)))
+    head, unseeing = trainer.train([clip_of(example, propose(scan, start)) for example, scan in studied])
     before = merit(studied, [start] * len(studied))
     refitted = merit(studied, scorers_of(unseeing, start))
 

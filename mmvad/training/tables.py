@@ -13,7 +13,7 @@ from mmvad.training.examples import Example, Interval, label_names
 _COLUMNS = {
     "path": "path", "file": "path", "filename": "path", "video": "path", "label": "label", "labels": "label",
     "class": "label", "spanss": "spans", "spans": "spans", "momentss": "moments", "moments": "moments",
-    "group": "group", "caption": "caption", "masks": "masks",
+    "group": "group", "masks": "masks",
 }  # fmt: skip
 _TIME = r"\d+(?::\d\d){0,2}(?:[.,]\d+)?"
 
@@ -71,7 +71,6 @@ def _example(row: dict[str, str], folder: Path, policy: Policy) -> Example:
         group=row.get("group", "").casefold() or row["path"],
         spans=tuple(map(_span, _parts(row.get("spans", "")))),
         moments=tuple(map(_seconds, _parts(row.get("moments", "")))),
-        caption=row.get("caption", ""),
         masks=str(folder / row["masks"]) if row.get("masks") else "",
     )
     if not example.labels and (example.spans or example.moments):

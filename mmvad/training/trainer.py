@@ -1,7 +1,7 @@
 """Fit both of a head's rankers, and calibrate them on groups that they did not see."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
@@ -11,13 +11,12 @@ from mmvad.detect.head import Head
 from mmvad.detect.ranker import Ranker
 from mmvad.detect.scorer import Scorer
 from mmvad.errors import UsageError
-from mmvad.training.curriculum import Clip, Curriculum
+from mmvad.training.curriculum import Clip
 from mmvad.training.fitting import LEAST_GROUPS, Recipe, fit
 
 
 @dataclass(frozen=True)
 class Trainer:
-    curriculum: Curriculum
     start: Scorer
     """Training starts from its head, or from zero-shot weights where it has none for these encoders."""
     recipe: Recipe
@@ -25,8 +24,7 @@ class Trainer:
 
     def train(self, clips: list[Clip]) -> tuple[Head, list[Head]]:
         """A calibrated head; and for each clip, one with the same thresholds that did not see the clip's group."""
-        own = len(self.curriculum.policy.labels)
-        harmful = np.array([clip.targets[:own].max() > 0 for clip in clips])
+        harmful = np.array([clip.targets.max() > 0 for clip in clips])
         harmless = np.array([not clip.example.labels for clip in clips])
         groups = np.array([clip.example.group for clip in clips])
         if (fewest := min(len(set(groups[harmful])), len(set(groups[harmless])))) < LEAST_GROUPS:
@@ -38,21 +36,12 @@ class Trainer:
             fold_of[validation] = fold
 
         rankers, anchors = self._fit(clips), {}
-        absent = np.array([clip.targets[own:] == -1 for clip in clips])
         for stage, ranker in rankers.items():
-            peaks = np.array(
-                [self._peaks(folds[fold][stage], stage, clip) for fold, clip in zip(fold_of, clips, strict=True)]
-            )
-            anchors[stage] = {
-                "described": self._anchors(peaks[harmless, :own].max(axis=1), harmless.sum(), ranker.card.described, 1),
-                # Each typed label adds its own false alarms, so each gets a small share.
-                "typed": self._anchors(peaks[:, own:][absent], harmless.sum(), ranker.card.typed, share=1 / 3),
-            }
+            peaks = [self._peak(folds[fold_of[at]][stage], stage, clips[at]) for at in np.flatnonzero(harmless)]
+            anchors[stage] = self._anchors(peaks, ranker.card.described)
 
         def head(fitted: dict[str, Ranker]) -> Head:
-            calibrated = {
-                stage: replace(one, card=one.card.model_copy(update=anchors[stage])) for stage, one in fitted.items()
-            }
+            calibrated = {stage: ranker.with_card(described=anchors[stage]) for stage, ranker in fitted.items()}
             return Head(self.start.models.vision.checkpoint.name, calibrated)
 
         unseeing = list(map(head, folds))
@@ -60,20 +49,20 @@ class Trainer:
 
     def _fit(self, clips: list[Clip]) -> dict[str, Ranker]:
         rankers = {
-            stage: fit(self.start.trained(stage) or untrained, stage, clips, self.curriculum.policy.labels, self.recipe)
+            stage: fit(self.start.trained(stage) or untrained, stage, clips, self.start.policy.labels, self.recipe)
             for stage, untrained in self.start.zero_shot_rankers().items()
         }
         self.on_fit()
         return rankers
 
-    def _peaks(self, ranker: Ranker, stage: str, clip: Clip) -> np.ndarray:
-        cues = clip.cues[stage]
-        return ranker.logits(cues, self.curriculum.labels)[:, cues.holds].max(axis=1)
+    def _peak(self, ranker: Ranker, stage: str, clip: Clip) -> float:
+        cues, labels = clip.cues[stage], self.start.policy.labels
+        return float(ranker.logits(cues, labels)[ranker.serves(labels)][:, cues.holds].max(initial=-99))
 
-    def _anchors(self, harmless_peaks: np.ndarray, videos: int, before: Anchors, share: float) -> Anchors:
+    def _anchors(self, harmless_peaks: list[float], before: Anchors) -> Anchors:
         """Few harmless videos say little about rare false alarms, so they move the anchors only part of the way."""
-        rates = np.array([self.recipe.review_rate, self.recipe.flag_rate])
-        review, flag = np.quantile(harmless_peaks, 1 - rates * share)
+        rates, videos = np.array([self.recipe.review_rate, self.recipe.flag_rate]), len(harmless_peaks)
+        review, flag = np.quantile(harmless_peaks, 1 - rates)
         found, trust = Anchors(review=review, flag=flag), np.minimum(videos * rates / 4, 1)
         review, flag = trust * [found.review, found.flag] + (1 - trust) * [before.review, before.flag]
         return Anchors(review=review, flag=flag)
