@@ -47,10 +47,13 @@ def export(module: nn.Module, examples: tuple[Tensor, ...], path: Path, free_axe
 def quantise(path: Path) -> None:
     model = onnx.load(path)
     del model.graph.value_info[:]
+    # Given a model rather than its file, the quantiser holds three copies.
+    onnx.save(model, path)
+    del model
     with _quietly():
         # Seven-bit weights cannot overflow the int8 sums of CPUs without VNNI, so one graph is right everywhere.
         quantize_dynamic(
-            model, path, op_types_to_quantize=["MatMul"], per_channel=True, reduce_range=True,
+            path, path, op_types_to_quantize=["MatMul"], per_channel=True, reduce_range=True,
             weight_type=QuantType.QInt8,
         )  # fmt: skip
 
@@ -62,7 +65,6 @@ def save_text_graph(module: nn.Module, table: Tensor, tokenizer: Tokenizer, fold
     example = table[tokenizer.encode("two people cross the road").ids][None].detach()
     free_axes = None if tokenizer.padding else ({1: torch.export.Dim.DYNAMIC},)
     export(module, (example,), folder / "text.onnx", free_axes)
-    quantise(folder / "text.onnx")
 
 
 @torch.no_grad()

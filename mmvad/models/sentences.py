@@ -36,7 +36,7 @@ class SentenceEncoder:
         from tokenizers import Tokenizer
         from transformers import AutoModel
 
-        from mmvad.models.conversion import Wrapped, save_text_graph
+        from mmvad.models.conversion import Wrapped, quantise, save_text_graph
         from mmvad.models.pretrained import load_model
 
         def forward(model: Any, rows: Any) -> Any:
@@ -47,3 +47,4 @@ class SentenceEncoder:
         tokenizer.no_padding()
         tokenizer.enable_truncation(128)
         save_text_graph(Wrapped(model, forward), model.get_input_embeddings().weight, tokenizer, folder)
+        quantise(folder / "text.onnx")

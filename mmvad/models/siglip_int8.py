@@ -1,5 +1,6 @@
 """Convert a SigLIP checkpoint to int8 graphs, and check them against float on this CPU."""
 
+import gc
 import json
 from pathlib import Path
 from typing import Any
@@ -27,21 +28,30 @@ _PROBE_TEXTS = [
 
 def convert(checkpoint: Checkpoint, folder: Path) -> None:
     towers = TransformersTowers(checkpoint, "cpu", attn_implementation="eager")
-    cosines = [_convert_images(towers, folder)]
+    size, logit_scale, probes = towers.size, towers.logit_scale, _probe_images(towers.size)
+    images = _export_images(towers, probes, folder)
     # SigLIP 1's SentencePiece tokenizer has no form that runs without transformers.
-    if has_portable_tokenizer := hasattr(towers.processor.tokenizer, "backend_tokenizer"):
-        cosines.append(_convert_texts(towers, folder))
+    texts = _export_texts(towers, folder) if hasattr(towers.processor.tokenizer, "backend_tokenizer") else None
+    # Quantising holds several copies of a tower, so the float model must go first.
+    del towers
+    gc.collect()
+    for path in list(folder.glob("*.onnx")):
+        quantise(path)
+    graph = Graph(folder / "image.onnx")
+    cosines = [_mean_cosine(images, np.concatenate([graph(probe[None]) for probe in probes]))]
+    if texts is not None:
+        cosines.append(_mean_cosine(texts, np.stack(list(map(TextGraph(folder), _PROBE_TEXTS)))))
     settings = {
-        "size": towers.size,
-        "logit_scale": towers.logit_scale,
+        "size": size,
+        "logit_scale": logit_scale,
         "cosines": cosines,
-        "agrees_with_float": has_portable_tokenizer and min(cosines) >= _LEAST_COSINE,
+        "agrees_with_float": texts is not None and min(cosines) >= _LEAST_COSINE,
     }
     (folder / "settings.json").write_text(json.dumps(settings))
 
 
-def _convert_images(towers: TransformersTowers, folder: Path) -> float:
-    probes = _probe_images(towers.size)
+def _export_images(towers: TransformersTowers, probes: np.ndarray, folder: Path) -> np.ndarray:
+    """Returns the probes' float embeddings, as `_export_texts` does."""
     expected = unit(towers.images(probes))
     tame_outliers(towers.model.vision_model.encoder.layers, lambda: towers.images(probes))
     preprocessing = towers.processor.image_processor
@@ -51,12 +61,10 @@ def _convert_images(towers: TransformersTowers, folder: Path) -> float:
         return tower(((images.float() / 255 - mean) / deviation).permute(0, 3, 1, 2)).pooler_output
 
     export(Wrapped(towers.model.vision_model, forward), (torch.from_numpy(probes[:1]),), folder / "image.onnx")
-    quantise(folder / "image.onnx")
-    graph = Graph(folder / "image.onnx")
-    return _mean_cosine(expected, np.concatenate([graph(probe[None]) for probe in probes]))
+    return expected
 
 
-def _convert_texts(towers: TransformersTowers, folder: Path) -> float:
+def _export_texts(towers: TransformersTowers, folder: Path) -> np.ndarray:
     expected = unit(towers.texts(_PROBE_TEXTS))
     tower = towers.model.text_model
     tame_outliers(tower.encoder.layers, lambda: towers.texts(_PROBE_TEXTS))
@@ -68,7 +76,7 @@ def _convert_texts(towers: TransformersTowers, folder: Path) -> float:
 
     # The tokenizer keeps the padding and truncation of its last call, which `towers.texts` made.
     save_text_graph(Wrapped(tower, forward), table, towers.processor.tokenizer.backend_tokenizer, folder)
-    return _mean_cosine(expected, np.stack(list(map(TextGraph(folder), _PROBE_TEXTS))))
+    return expected
 
 
 def _probe_images(size: int) -> np.ndarray:
