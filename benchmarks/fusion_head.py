@@ -35,7 +35,7 @@ from mmvad.training.metrics import Outcome, measure
 from mmvad.training.trainer import Trainer
 
 # Only `fight`, `crash` and `theft` have enough sources here to learn a direction without learning the cameras.
-RECIPE = Recipe(folds=5, shared_pull=0.5, groups_for_direction=15)
+RECIPE = Recipe(folds=5, shared_pull=0.5, groups_for_direction=15, overrepresented=("crash", "theft"))
 ABLATIONS = {
     "Default": RECIPE,
     "No second look": replace(RECIPE, hidden_cues=("large", "video"), groups_for_direction=10**6),

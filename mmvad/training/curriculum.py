@@ -22,7 +22,6 @@ BAG_S = 16
 
 _CHUNK_S = 8
 _OTHER_LABEL_WEIGHT = 0.3
-_OUTSIDE_SPAN_WEIGHT = 0.5
 
 
 class Bag(NamedTuple):
@@ -57,7 +56,7 @@ class Clip:
                 bag._replace(k=(len(bag.seconds) + 1) // 2) for bag in _chunks(seconds[inside & holds], self.targets)
             )
             # The quiet stretches of a long video are the hardest negatives: the same camera, with nothing happening.
-            yield from _chunks(seconds[~near & holds], np.where(self.targets > 0, -_OUTSIDE_SPAN_WEIGHT, -1.0))
+            yield from _chunks(seconds[~near & holds], -np.ones_like(self.targets))
         else:
             marked = [seconds[(np.abs(middles - moment) <= 1) & holds] for moment in example.moments]
             for some in [one for one in marked if len(one)] or [seconds[holds]][: int(holds.any())]:

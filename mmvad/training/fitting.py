@@ -39,6 +39,8 @@ class Recipe:
     """A label learns what it looks like only from this many groups: fewer would teach what their rooms look like."""
     groups_behind_start: int = 150
     """How many groups a trained start is worth, so that a few new ones do not overturn it."""
+    overrepresented: tuple[str, ...] = ()
+    """Labels that most clips of their kind of place hold. Their examples count half, or the place becomes evidence."""
     hidden_cues: tuple[str, ...] = ()
     """Prefixes of cues to train without, for ablations."""
     review_rate: float = 0.075
@@ -73,7 +75,9 @@ def fit(start: Ranker, stage: str, clips: list[Clip], labels: Sequence[Label], r
     ranker = _widened(start, clips[0].cues[stage], new, recipe)
     rows = ranker.rows(labels)
     directed = np.unique(rows[groups >= recipe.groups_for_direction])
-    batch, inputs = _batch(clips, stage, ranker.card.inputs, ranker.serves(labels)), ranker.card.inputs
+    inputs = ranker.card.inputs
+    present = _PRESENT_WEIGHT / np.array([1 + (label.name in recipe.overrepresented) for label in labels])
+    batch = _batch(clips, stage, inputs, ranker.serves(labels), present)
     centre = batch.embeddings.mean(dim=0)
 
     worth = is_trained * recipe.groups_behind_start / len({clip.example.group for clip in clips})
@@ -133,7 +137,8 @@ def _widened(start: Ranker, cues: Cues, new_labels: list[str], recipe: Recipe) -
     return Ranker(card, np.array(shared, np.float32), bias, direction)
 
 
-def _batch(clips: list[Clip], stage: str, inputs: Sequence[str], served: np.ndarray) -> _Batch:
+def _batch(clips: list[Clip], stage: str, inputs: Sequence[str], served: np.ndarray, present: np.ndarray) -> _Batch:
+    """`served` and `present` are per label: whether it learns, and the weight of a bag that holds it."""
     # Large sources count for less than their share, so that they do not set everything.
     sizes = Counter((clip.example.group, clip.example.labels) for clip in clips)
     values, embeddings, members, shares, targets, weights = [], [], [], [], [], []
@@ -151,7 +156,7 @@ def _batch(clips: list[Clip], stage: str, inputs: Sequence[str], served: np.ndar
                 weights.append(weight * bag.weight * sizes[clip.example.group, clip.example.labels] ** -0.5)
                 count += len(bag.seconds)
     signed = np.transpose(targets) * served[:, None]
-    weighted = np.divide(weights, sum(weights)) * np.abs(signed) * np.where(signed > 0, _PRESENT_WEIGHT, 1)
+    weighted = np.divide(weights, sum(weights)) * np.abs(signed) * np.where(signed > 0, present[:, None], 1)
     return _Batch(
         _floats(np.concatenate(values, axis=1)),
         _floats(np.concatenate(embeddings)),
