@@ -70,15 +70,15 @@ def test_a_caption_may_name_a_weapon_only_for_a_label_that_shows_one(quick, fire
 
 def test_a_label_may_have_its_own_sensitivity(quick, fire_scan):
     def report(sensitivity, own):
-        flower = Label(name="an orange flower", sensitivity=own)
+        flower = Label(name="a red flower", sensitivity=own)
         return report_of(quick.with_policy(Policy(sensitivity=sensitivity, labels=[FIRE, flower])), fire_scan)
 
     def verdicts(*arguments):
         return {event.label: event.verdict for event in report(*arguments).events}
 
-    assert verdicts(0, None).get("an orange flower") != "flag" == verdicts(1, None)["an orange flower"]
-    assert verdicts(0, 1) == verdicts(0, None) | {"an orange flower": "flag"}
-    assert verdicts(1, 0).get("an orange flower") == verdicts(0, None).get("an orange flower")
+    assert verdicts(0, None).get("a red flower") != "flag" == verdicts(1, None)["a red flower"]
+    assert verdicts(0, 1) == verdicts(0, None) | {"a red flower": "flag"}
+    assert verdicts(1, 0).get("a red flower") == verdicts(0, None).get("a red flower")
     assert report(0, 1).timeline == report(1, None).timeline
 
 

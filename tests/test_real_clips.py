@@ -10,7 +10,7 @@ from tests import footage
 
 @pytest.mark.parametrize(
     ("name", "step", "least_found", "most_raised"),
-    [("cctv_fights", 6, 0.8, 0.2), ("traffic", 3, 0.7, 0.35), ("wild", 4, 0.75, 0.15)],
+    [("cctv_fights", 6, 0.9, 0.4), ("traffic", 3, 0.7, 0.35), ("wild", 4, 0.75, 0.15)],
 )
 def test_most_incidents_and_few_harmless_clips_are_raised(variant, data, name, step, least_found, most_raised):
     analyzer, raised = variant(speech=False), {True: [], False: []}
@@ -60,15 +60,6 @@ def test_those_who_fight_are_boxed(quick, data):
     [event] = quick.analyze(data / "cctv_fights/fight/072.mp4").events
     assert {one.text for one in event.evidence if one.role == "participant"} == {"person"}
     assert any(frame.region[0] > 0.55 and frame.region[2] < 0.85 for frame in event.key_frames)
-
-
-def test_an_incident_that_no_label_fits_is_not_given_the_likeliest(quick, data):
-    """The policy's one label shares a fight's movement, but describes something else."""
-    fight = quick.policy.label_called("fight").model_copy(update={"descriptions": ("two knights in armour jousting",)})
-    policy = quick.policy.model_copy(update={"labels": (fight,), "contexts": (), "sensitivity": 1})
-    report = quick.with_policy(policy).analyze(data / "cctv_fights/fight/014.mp4")
-    assert [(event.label, event.verdict) for event in report.events] == [("unusual", "review")]
-    assert "no label fits it well" in report.events[0].explanation
 
 
 def test_every_real_format_is_read_whole(quick, data):

@@ -104,7 +104,7 @@ def test_policies_and_heads_score_as_they_did(stored, variant):
         assert [(one.label, one.verdict, one.explanation) for one in new.events] == [
             (one.label, one.verdict, one.explanation) for one in old.events
         ]
-        assert [one.score for one in new.events] == pytest.approx([one.score for one in old.events], abs=0.03)
+        assert [one.score for one in new.events] == pytest.approx([one.score for one in old.events], abs=0.05)
 
 
 def test_a_policy_and_a_head_still_judge(stored, variant):

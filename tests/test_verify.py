@@ -131,3 +131,17 @@ def test_an_event_takes_over_the_id_that_it_had_before_it_moved(quick, fire_scan
     earlier = [verified.report.events[0].model_copy(update={"id": "old", "start_s": 2, "end_s": 5})]
     [analysis] = quick.with_labels(["an orange flower"]).run(fire_scan, earlier=earlier)
     assert [event.id == "old" for event in analysis.report.events] == [False, True]
+
+
+def test_what_no_label_fits_is_not_given_the_likeliest(quick, variant, clips, tmp_path):
+    """This head raises everything, so only the descriptions can tell whether a label fits."""
+    rankers = {
+        stage: replace(one, shared=0 * one.shared, direction=0 * one.direction, bias=0 * one.bias + 3)
+        for stage, one in quick.head.rankers.items()
+    }
+    (tmp_path / "head").write_bytes(replace(quick.head, rankers=rankers).to_bytes())
+    policy = quick.policy.model_copy(update={"labels": (quick.policy.label_called("fire"),)})
+    analyzer = variant(head=tmp_path / "head", policy=policy)
+    [event] = analyzer.analyze(clips / "temple.mp4").events
+    assert (event.label, event.verdict) == ("unusual", "review") and "no label fits it well" in event.explanation
+    assert [one.label for one in analyzer.analyze(clips / "fire.mp4").events] == ["fire"]
