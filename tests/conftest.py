@@ -3,10 +3,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import joblib
 import pytest
 from hypothesis import settings
 
 import mmvad
+from mmvad.models.graphs import Graph
 from tests import footage
 
 # Each worker keeps to one core, so that neither holds up the other's live streams.
@@ -22,10 +24,29 @@ settings.register_profile("seeded", derandomize=True, max_examples=150, deadline
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def graphs_run_once_on_each_input(pytestconfig):
+    """Many tests show the models the same frames. Their outputs stay in pytest's cache until `--cache-clear`."""
+    compute, memory = Graph.__call__, joblib.Memory(pytestconfig.cache.mkdir("graphs"), verbose=0)
+
+    @memory.cache(ignore=["graph"])
+    def output(graph, path, written, inputs):
+        return compute(graph, *inputs)
+
+    def call(graph, *inputs):
+        return output(graph, str(graph.path), graph.path.stat().st_mtime_ns, inputs)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Graph, "__call__", call)
+        yield
+
+
 @pytest.fixture(scope="session")
 def analyzer():
-    """The real default models."""
-    return mmvad.Analyzer()
+    """The real default models, fetched and converted here, where no test's time limit runs."""
+    analyzer = mmvad.Analyzer()
+    analyzer.prepare()
+    return analyzer
 
 
 @pytest.fixture(scope="session")

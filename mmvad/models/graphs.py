@@ -39,6 +39,7 @@ def similarities(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 class Graph:
     def __init__(self, path: Path, threads: int | None = None) -> None:
+        self.path = path
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads or thread_count()
         options.log_severity_level = 3
