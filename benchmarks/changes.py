@@ -62,6 +62,7 @@ def _write(example: Example, change: str, path: Path) -> None:
         latest_s = max(0, (container.duration or 0) / av.time_base - _EXCERPT_S)
         start_s = min(example.spans[0][0] - 1, latest_s) if example.spans else latest_s / 2
         rate = container.streams.video[0].guessed_rate
-        frames = (one for one in container.decode(video=0) if start_s <= one.time < max(start_s, 0) + _EXCERPT_S)
+        end_s = max(start_s, 0) + _EXCERPT_S
+        frames = (one for one in container.decode(video=0) if start_s <= (one.time or 0) < end_s)
         images = [CHANGES[change](frame.to_ndarray(format="rgb24")) for frame in frames]
     made.write(path, images, "ultrafast", _QUALITY.get(change, 20), rate)

@@ -21,7 +21,7 @@ def frames_of(path: Path | str, size: tuple[int, int] | None = None) -> Iterator
         for frame in container.decode(video=0):
             image = frame.to_ndarray(format="rgb24")
             image = resize(image, *size) if size else image
-            while shown <= frame.time * FPS:
+            while shown <= (frame.time or 0) * FPS:
                 shown += 1
                 yield image
 
@@ -59,7 +59,7 @@ def repeated(source: Path, path: Path, times: int, sound_tracks: int = 1) -> Pat
                     if packet.dts is None or packet.pts is None or (packet.pts < 0 and turn):
                         continue
                     shift = round(turn * length_s / packet.time_base)
-                    for stream in (stream for index, stream in copies if index == packet.stream.index):
+                    for stream in (stream for index, stream in copies if index == packet.stream_index):
                         copy = av.Packet(bytes(packet))
                         copy.pts, copy.dts, copy.time_base = packet.pts + shift, packet.dts + shift, packet.time_base
                         copy.duration, copy.is_keyframe, copy.stream = packet.duration, packet.is_keyframe, stream

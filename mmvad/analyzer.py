@@ -132,7 +132,7 @@ class Analyzer:
     def scorer(self) -> Scorer:
         return self._scorer_of(self.policy)
 
-    def with_policy(self, policy: Policy) -> "Analyzer":
+    def with_policy(self, policy: Policy) -> Analyzer:
         """The same loaded models under another policy."""
         refuse_unknown_sounds(policy, self.options, accepted=self.policy)
         warn_of_idle_parts(policy, self.options, self.head, accepted=self.policy)
@@ -140,7 +140,7 @@ class Analyzer:
         other.policy = policy
         return other
 
-    def with_labels(self, labels: Iterable[str]) -> "Analyzer":
+    def with_labels(self, labels: Iterable[str]) -> Analyzer:
         return self.with_policy(self.policy.with_labels(labels))
 
     def prepare(self) -> None:

@@ -2,14 +2,13 @@
 
 import difflib
 import re
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from mmvad.errors import UsageError
 
-Model = TypeVar("Model", bound=BaseModel)
 Place = tuple[str | int, ...]
 
 _MAX_VALUES = 100_000
@@ -32,7 +31,7 @@ class Editable(BaseModel):
         return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False, allow_unicode=True, width=200)
 
 
-def parse_yaml(model: type[Model], text: str, source: str) -> Model:
+def parse_yaml[Model: BaseModel](model: type[Model], text: str, source: str) -> Model:
     lines: dict[Place, int] = {}
     try:
         text = _TITLE.sub(lambda title: f"# {title[0]}", text.replace("\xa0", " ").expandtabs(2))
@@ -44,7 +43,7 @@ def parse_yaml(model: type[Model], text: str, source: str) -> Model:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         advice = "" if error.note else "; check the indentation, and quote text that holds a colon"
         raise UsageError(f"{source}, line {line}: {error.problem}{advice}.") from None
-    except (yaml.YAMLError, RecursionError, OverflowError):
+    except yaml.YAMLError, RecursionError, OverflowError:
         raise UsageError(f"{source} is not plain YAML text; save it as UTF-8 text.") from None
     except ValidationError as error:
         # A misspelt field also makes the right one missing; the misspelling is the useful message.

@@ -13,7 +13,7 @@ from mmvad.report import clock
 from mmvad.texts import prompt
 
 
-def analyzer_of(args: Namespace) -> "mmvad.Analyzer":
+def analyzer_of(args: Namespace) -> mmvad.Analyzer:
     return mmvad.Analyzer(**console.options_of(args)).with_labels(getattr(args, "label", []))
 
 

@@ -10,7 +10,7 @@ from mmvad.errors import UsageError
 from mmvad.report import Hit, clock_range
 
 
-def _open(args: Namespace, create: bool = False) -> "mmvad.Library":
+def _open(args: Namespace, create: bool = False) -> mmvad.Library:
     return mmvad.Library(args.library, create=create, labels=getattr(args, "label", ()), **console.options_of(args))
 
 

@@ -74,7 +74,7 @@ class _Stretch:
     scored_by: np.ndarray
     """For each second, the row of the label that scores it."""
 
-    def overlaps(self, other: "_Stretch") -> bool:
+    def overlaps(self, other: _Stretch) -> bool:
         return self.seconds.start < other.seconds.stop and self.seconds.stop > other.seconds.start
 
 

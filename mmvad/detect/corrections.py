@@ -20,7 +20,7 @@ class Corrections:
     views: np.ndarray = field(default_factory=lambda: np.zeros((0, 0), np.float16))
     logits: np.ndarray = field(default_factory=lambda: np.zeros(0, np.float32))
 
-    def __add__(self, other: "Corrections") -> "Corrections":
+    def __add__(self, other: Corrections) -> Corrections:
         views = [one.views for one in (self, other) if one.labels] or [self.views]
         return Corrections(self.labels + other.labels, np.concatenate(views), np.r_[self.logits, other.logits])
 

@@ -32,7 +32,7 @@ class _Card(BaseModel):
     corrected: tuple[str, ...] = ()
 
 
-def choose_head(path: str | os.PathLike[str] | None) -> "Head | None":
+def choose_head(path: str | os.PathLike[str] | None) -> Head | None:
     return None if path == "none" else Head.load(path or SHIPPED_HEAD)
 
 
@@ -56,7 +56,7 @@ class Head:
                 fields, weights = from_version_1(fields, weights)
             if fields["version"] == FORMAT_VERSION:
                 return cls._of(_Card.model_validate(fields), weights)
-        except (OSError, SafetensorError, ValueError, LookupError, TypeError):
+        except OSError, SafetensorError, ValueError, LookupError, TypeError:
             raise UsageError(f"{path} is not a readable head; name a file that `mmvad train` wrote.") from None
         raise UsageError(f"{path} was written by a newer mmvad; upgrade mmvad.")
 

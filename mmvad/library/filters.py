@@ -48,5 +48,5 @@ def _start_of(day: date | str, days_later: int) -> str:
     try:
         day = date.fromisoformat(day.strip()) if isinstance(day, str) else day
         return (datetime.combine(day, time()) + timedelta(days_later)).astimezone(UTC).isoformat(timespec="seconds")
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise UsageError(f"{day!r} is not a date; write it as YYYY-MM-DD.") from None

@@ -112,7 +112,7 @@ class Ingest:
             stamp = stamp_of(path)
             known = "SELECT content FROM sources JOIN videos ON id = video_id WHERE path = ? AND stamp = ?"
             return File(path, stamp, self._store.value(known, os.fsencode(path), stamp) or content_hash(path))
-        except (OSError, ValueError, MediaError):
+        except OSError, ValueError, MediaError:
             return File(path, "", f"unread {digest(path)}")
 
     def finished(self, file: File) -> int | None:

@@ -157,7 +157,7 @@ class Vectors:
                 with self._path.open("rb") as file:
                     ids = np.load(file, allow_pickle=False)
                     index = faiss.read_index(faiss.PyCallbackIOReader(file.read))
-            except (ValueError, EOFError, RuntimeError):
+            except ValueError, EOFError, RuntimeError:
                 return  # It is only a copy, and `maintain` builds it again.
             newest = self._store.value("SELECT seq FROM sqlite_sequence WHERE name = ?", self._table) or 0
             if index.ntotal == len(ids) and ids.max(initial=0) <= newest:

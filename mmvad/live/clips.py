@@ -1,19 +1,16 @@
 """Save the seconds around a live event into a library."""
 
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from mmvad.explain.reporting import Analysis
+from mmvad.library.library import Library
 from mmvad.live.camera import Window
 from mmvad.media.motion import FRAMES_PER_S
 from mmvad.media.tracks import SAMPLE_RATE
 from mmvad.media.writing import write_mp4
 
-if TYPE_CHECKING:
-    from mmvad.library.library import Library
 
-
-def save_clip(window: Window, analysis: Analysis, library: "Library") -> str:
+def save_clip(window: Window, analysis: Analysis, library: Library) -> str:
     """The stream's own observations are stored with the clip, so that nothing is encoded twice."""
     origin, scan = window.origin_s, window.scan
     frames = scan.frames.read(0, scan.observations.duration_s, FRAMES_PER_S) if scan.frames else ()

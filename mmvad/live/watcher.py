@@ -9,7 +9,6 @@ import threading
 from collections.abc import Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 import httpx
@@ -18,13 +17,11 @@ from mmvad.analyzer import Analyzer
 from mmvad.errors import MmvadError, ModelError, UsageError
 from mmvad.explain.reporting import Analysis
 from mmvad.explain.sentences import shifted
+from mmvad.library.library import Library
 from mmvad.live.camera import Camera, Recording, Window, new_alert
 from mmvad.live.clips import save_clip
 from mmvad.media.streams import check_source
 from mmvad.report import Alert, Event
-
-if TYPE_CHECKING:
-    from mmvad.library.library import Library
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +36,7 @@ def watch(
     *,
     labels: Iterable[str] = (),
     webhook: str | None = None,
-    library: "Library | None" = None,
+    library: Library | None = None,
 ) -> Generator[Alert]:
     """Yields alerts until every source has ended; a stream is reopened for as long as the generator runs."""
     names = [os.fspath(one) for one in ([sources] if isinstance(sources, str | os.PathLike) else sources)]
@@ -60,7 +57,7 @@ def watch(
 
 
 class _Watch:
-    def __init__(self, analyzer: Analyzer, webhook: str | None, library: "Library | None") -> None:
+    def __init__(self, analyzer: Analyzer, webhook: str | None, library: Library | None) -> None:
         self._analyzer = analyzer
         self._webhook = webhook
         self._library = library

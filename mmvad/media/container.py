@@ -85,9 +85,8 @@ def open_media(path: str, from_byte: int = 0) -> Iterator[InputContainer]:
                 "r",
                 container_options={"format_whitelist": _DEMUXERS, "protocol_whitelist": "none"},
                 io_open=_refuse_other_files,
-                metadata_errors="ignore",
             )
-        except (av.FFmpegError, OSError):
+        except av.FFmpegError, OSError:
             raise MediaError(
                 "The file is not a video, sound or image in a supported format, or it is damaged or cut short; "
                 "get a complete copy or export it as MP4."

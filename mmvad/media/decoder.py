@@ -104,7 +104,7 @@ class _Pass:
         if self._request.live:
             packets = in_real_time(packets, arrives_early=is_file(source) or self._container.format.name == "hls")
         for packet in packets:
-            if packet.stream.index in self._tracks:
+            if packet.stream_index in self._tracks:
                 yield from self._decode(packet.stream, packet)
             elif packet.pts is not None and packet.time_base:
                 end_s = float((packet.pts + (packet.duration or 0)) * packet.time_base) - self._origin_s
@@ -134,7 +134,7 @@ class _Pass:
                     log.clear()
                     if packet.size:
                         yield packet
-        except (av.FFmpegError, OSError):
+        except av.FFmpegError, OSError:
             self._note_damage("file", self._end_s())
 
     def _decode(self, stream: Any, packet: av.Packet | None) -> Iterator[Item]:

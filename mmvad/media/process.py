@@ -12,7 +12,7 @@ import threading
 from collections.abc import Callable, Generator, Iterable
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 import av
 import cv2
@@ -22,8 +22,6 @@ from mmvad.media.container import check_file
 from mmvad.media.decoder import Item, Request, decode
 from mmvad.media.streams import is_file
 from mmvad.media.writing import transcode
-
-Result = TypeVar("Result")
 
 STALL_LIMIT_S = 120.0
 
@@ -49,7 +47,7 @@ class _Child:
         try:
             while True:
                 self._items.put(pickle.load(pipe))
-        except (EOFError, pickle.UnpicklingError):
+        except EOFError, pickle.UnpicklingError:
             self._items.put(MediaError("The decoder crashed on this file; export it again as MP4."))
 
     def start(self, job: Callable[[], object]) -> None:
@@ -93,7 +91,7 @@ def write_copy(source: str, out: Path, start_s: float = 0, end_s: float = math.i
     list(in_child(job, _COPY_LIMIT_S))
 
 
-def in_child(job: Callable[[], Iterable[Result] | None], limit_s: float | None = None) -> Generator[Result]:
+def in_child[Result](job: Callable[[], Iterable[Result] | None], limit_s: float | None = None) -> Generator[Result]:
     """What the job yields. `limit_s` is the longest wait for each result."""
     child = _take_idle() or _Child()
     try:

@@ -55,9 +55,7 @@ def open_stream(source: str) -> Iterator[InputContainer]:
     elif source.lower().startswith("http"):
         options["live_start_index"] = "-1"
     try:
-        container = av.open(
-            source, format=form, container_options=options, timeout=_TIMEOUT_S, metadata_errors="ignore"
-        )
+        container = av.open(source, format=form, container_options=options, timeout=_TIMEOUT_S)
     except (av.FFmpegError, OSError, ValueError) as error:
         # The error's own text holds the URL, password included.
         raise MediaError(f"The source could not be opened ({getattr(error, 'strerror', 'bad address')}).") from None
@@ -69,7 +67,7 @@ def in_real_time(packets: Iterator[av.Packet], arrives_early: bool) -> Iterator[
     """Holds back what a file or playlist delivers early, and drops video up to a key frame when decoding lags."""
     offset_s, dropping = None, False
     for packet in packets:
-        if packet.dts is not None and packet.time_base and packet.stream.type in ("video", "audio"):
+        if packet.dts is not None and packet.time_base and packet.stream and packet.stream.type in ("video", "audio"):
             due_s = float(packet.dts * packet.time_base) - time.monotonic()
             if offset_s is None or abs(due_s - offset_s) > 30:
                 offset_s = due_s

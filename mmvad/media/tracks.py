@@ -43,7 +43,7 @@ class Picture:
     jpegs: list[tuple[float, bytes]]
     """Of a stream, which cannot be read again: every tick, at full size."""
 
-    def shifted(self, seconds: int) -> "Picture":
+    def shifted(self, seconds: int) -> Picture:
         jpegs = [(time_s + seconds, jpeg) for time_s, jpeg in self.jpegs]
         return replace(self, second=self.second + seconds, time_s=self.time_s + seconds, jpegs=jpegs)
 
@@ -56,7 +56,7 @@ class Sound:
     second: int
     samples: np.ndarray
 
-    def shifted(self, seconds: int) -> "Sound":
+    def shifted(self, seconds: int) -> Sound:
         return replace(self, second=self.second + seconds)
 
 

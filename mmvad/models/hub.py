@@ -12,14 +12,13 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from mmvad.errors import MmvadError, ModelError, first_line
 from mmvad.models.cache import cache_folder, digest, writing_cache
 
 log = logging.getLogger(__name__)
 
-Model = TypeVar("Model")
 
 _SETTINGS = ("*.json", "*.txt", "*.model", "*.jinja")
 
@@ -128,7 +127,7 @@ def loading(checkpoint: Checkpoint, role: str) -> Iterator[None]:
         ) from error
 
 
-class loaded_once(cached_property[Model]):
+class loaded_once[Model](cached_property[Model]):
     """A cached property whose model is loaded by one thread while the others wait."""
 
     _loading = threading.RLock()

@@ -67,7 +67,7 @@ class Models:
         return load_sound_encoder(self.options.sound_model, self.device)
 
     @loaded_once
-    def speech(self) -> "SpeechRecogniser":
+    def speech(self) -> SpeechRecogniser:
         from mmvad.models.speech import SpeechRecogniser
 
         return SpeechRecogniser(self.options.speech_model)
@@ -77,7 +77,7 @@ class Models:
         return SentenceEncoder(self.options.sentence_model)
 
     @loaded_once
-    def captioner(self) -> "Captioner":
+    def captioner(self) -> Captioner:
         if url := self.options.captioner_url:
             from mmvad.models.server import ServedModel
 
@@ -87,7 +87,7 @@ class Models:
         return LocalCaptioner(self.options.captioner, self.device)
 
     @loaded_once
-    def language(self) -> "Language":
+    def language(self) -> Language:
         if url := self.options.llm_url:
             from mmvad.models.server import ServedModel
 

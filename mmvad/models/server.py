@@ -75,7 +75,7 @@ class ServedModel:
         except openai.APIStatusError as error:
             advice = "MMVAD_API_KEY" if error.status_code in (401, 403) else "the model's name and the server's log"
             raise ReplyError(f"the server at {self._url} answered HTTP {error.status_code}; check {advice}") from None
-        except (openai.OpenAIError, AttributeError, IndexError, TypeError, ValueError):
+        except openai.OpenAIError, AttributeError, IndexError, TypeError, ValueError:
             problem = "sent a reply that is not a chat completion; check the URL"
         raise ReplyError(f"the server at {self._url} {problem}")
 

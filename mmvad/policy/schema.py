@@ -133,7 +133,7 @@ class Policy(Editable):
 
     @staticmethod
     @cache
-    def default() -> "Policy":
+    def default() -> Policy:
         return Policy.model_validate(_default_fields())
 
     @classmethod
@@ -145,7 +145,7 @@ class Policy(Editable):
         labels = plain_list(text, source)
         return parse_yaml(cls, text if labels is None else json.dumps(labels, ensure_ascii=False), source)
 
-    def with_labels(self, texts: Iterable[str] | str) -> "Policy":
+    def with_labels(self, texts: Iterable[str] | str) -> Policy:
         """This policy plus a label for each text that it does not already name."""
         labels = list(self.labels)
         for text in [texts] if isinstance(texts, str) else texts:

@@ -37,7 +37,7 @@ class Merit(NamedTuple):
     mistakes: int
     """Harmless videos with an event, and harmful ones with none."""
 
-    def is_worse_than(self, other: "Merit") -> bool:
+    def is_worse_than(self, other: Merit) -> bool:
         return self.auc < other.auc or self.mistakes > other.mistakes
 
 

@@ -92,7 +92,7 @@ def _read(paths: Iterable[str | os.PathLike[str]], progress: Progress, most: flo
                 progress("watching", done / len(files))
                 if isinstance(item, Picture) and item.cells:
                     if (count := count + 1) % stride == 0:
-                        steps = list(map(patches_of, item.cells, [before, *item.cells]))
+                        steps = list(map(patches_of, item.cells, [before, *item.cells], strict=False))
                         seconds.append(Second(file, item.second, steps, to_jpeg(item.image, 70)))
                     before = item.cells[-1]
                 if len(seconds) > most:

@@ -36,7 +36,7 @@ class SceneExtractor(Extractor):
 
     def add(self, items: Sequence[Picture]) -> None:
         for picture in items:
-            steps = list(map(patches_of, picture.cells, [self._cells, *picture.cells]))
+            steps = list(map(patches_of, picture.cells, [self._cells, *picture.cells], strict=False))
             self._cells = picture.cells[-1] if picture.cells else self._cells
             anomaly, thing = self._strongest_not_allowed(steps, picture.image)
             self.record(

@@ -62,7 +62,7 @@ class Scene:
         file = parse_yaml(_SceneFile, read_user_text(path), os.fspath(path))
         try:
             return cls(file.rules, Memory.from_bytes(base64.b64decode(file.memory)))
-        except (ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
+        except ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error:
             raise UsageError(f"The memory in {path} was changed or cut short; run `mmvad learn-scene` again.") from None
 
     def to_text(self) -> str:

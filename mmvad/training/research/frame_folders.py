@@ -72,7 +72,7 @@ def read_masks(path: str) -> np.ndarray:
 
             return np.stack(loadmat(file)["volLabel"][0]) > 0
         return np.load(file, allow_pickle=False) > 0
-    except (OSError, ValueError, KeyError, TypeError, EOFError):
+    except OSError, ValueError, KeyError, TypeError, EOFError:
         raise UsageError(f"Cannot read the masks in {path}; use the benchmark's own files.") from None
 
 
