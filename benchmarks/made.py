@@ -39,8 +39,8 @@ def write(
             stream = out.add_stream("libx264", rate, {"preset": preset, "crf": str(quality)})
             for index, image in enumerate(frames):
                 if not index:
-                    stream.height, stream.width = (side // 2 * 2 for side in image.shape[:2])
-                even = np.ascontiguousarray(image[: stream.height, : stream.width])
+                    stream.cctx.height, stream.cctx.width = (side // 2 * 2 for side in image.shape[:2])
+                even = np.ascontiguousarray(image[: stream.cctx.height, : stream.cctx.width])
                 out.mux(stream.encode(av.VideoFrame.from_ndarray(even, "rgb24")))
             out.mux(stream.encode(None))
     return path

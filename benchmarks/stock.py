@@ -24,7 +24,7 @@ _HARMFUL = "fight weapon shooting robbery theft vandalism riot arrest fire explo
 
 def every_16th(path: str) -> Iterator[Any]:
     with av.open(path) as container:
-        container.streams.video[0].thread_type = "AUTO"
+        container.streams.video[0].cctx.thread_type = "AUTO"
         yield from (frame.to_image() for index, frame in enumerate(container.decode(video=0)) if index % 16 == 0)
 
 

@@ -19,7 +19,7 @@ def write(path, frames, sound=None, fps=10, codec="libx264", **options):
     with av.open(str(path), "w", options=options) as out:
         if frames is not None:
             video = out.add_stream(codec, fps, {"preset": "ultrafast", "g": "10"} if codec == "libx264" else {})
-            video.height, video.width = frames[0].shape[:2]
+            video.cctx.height, video.cctx.width = frames[0].shape[:2]
         if sound is not None:
             audio = out.add_stream("pcm_s16le" if str(path).endswith(".wav") else "aac", RATE, layout="mono")
         for second in range(int(max(len(frames or []) / fps, 0 if sound is None else len(sound) / RATE)) + 1):

@@ -39,7 +39,7 @@ def counting(path, numbers, first_s=0):
     with av.open(str(path), "w") as out:
         stream = out.add_stream(codec, FPS, {"g": "17", "bf": "2", **options.get(codec, {})}, width=160, height=96)
         if codec == "mjpeg":
-            stream.pix_fmt, stream.options = "yuvj420p", {}
+            stream.cctx.pix_fmt, stream.cctx.options = "yuvj420p", {}
         for at, number in enumerate(numbers):
             frame = av.VideoFrame.from_ndarray(numbered(number), "rgb24")
             frame.pts = first_s * FPS + at

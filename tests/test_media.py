@@ -136,3 +136,9 @@ def test_a_second_page_is_reported(quick, tmp_path):
     pages[0].save(tmp_path / "one.tiff")
     pages[0].save(tmp_path / "two.tiff", save_all=True, append_images=pages[1:])
     assert [quick.analyze(tmp_path / name).verdict for name in ("one.tiff", "two.tiff")] == ["clear", "review"]
+
+
+def test_a_title_in_another_encoding_does_not_lose_the_video(tmp_path):
+    path = footage.write(tmp_path / "a.mkv", footage.pan("flower", 2))
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"Caf\xe9"))
+    assert len(pictures(path)) == 2

@@ -28,7 +28,7 @@ def test_the_timeline_covers_a_video_with_any_timestamps(quick, tmp_path_factory
     path, image = tmp_path_factory.getbasetemp() / f"timed.{suffix}", footage.pan("flower", 1)[0]
     with av.open(str(path), "w") as out:
         stream = out.add_stream("libx264", 25, {"preset": "ultrafast"}, width=480, height=320)
-        stream.codec_context.time_base = Fraction(1, 1000)
+        stream.cctx.time_base = Fraction(1, 1000)
         for stamp in accumulate(steps_ms, initial=first_ms):
             frame = av.VideoFrame.from_ndarray(image, "rgb24")
             frame.pts, frame.time_base = stamp, Fraction(1, 1000)

@@ -99,16 +99,16 @@ def open_media(path: str, from_byte: int = 0) -> Iterator[InputContainer]:
 
 def main_video(container: InputContainer) -> VideoStream | None:
     """The first video track that can be decoded; cover art only where there is no other."""
-    decodable = [stream for stream in container.streams.video if stream.codec_context]
+    decodable = [stream for stream in container.streams.video if stream.cctx]
     return min(decodable, key=is_cover_art, default=None)
 
 
 def ready_to_decode(stream: VideoStream) -> None:
-    if stream.width * stream.height > MAX_PIXELS:
+    if stream.cctx.width * stream.cctx.height > MAX_PIXELS:
         raise MediaError(f"The picture has more than {MAX_PIXELS // 10**6} megapixels; make it smaller.")
-    stream.thread_type = "AUTO"
+    stream.cctx.thread_type = "AUTO"
     # For frames that grow later on.
-    stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+    stream.cctx.options = {"max_pixels": str(MAX_PIXELS)}
 
 
 def decoded(packets: Iterable[av.Packet]) -> Iterator[Any]:

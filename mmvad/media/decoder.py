@@ -88,7 +88,7 @@ class _Pass:
             self._skipped.append("the image has more pages, and only the first is examined")
         main = main_video(container)
         for stream in (*container.streams.video, *container.streams.audio):
-            if stream.codec_context is None:
+            if stream.cctx is None:
                 self._skipped.append(f"{stream.type} track {stream.index} uses a codec that cannot be decoded")
             elif isinstance(stream, av.AudioStream):
                 chunk_s = _LIVE_SOUND_CHUNK_S if request.live else SOUND_CHUNK_S
@@ -114,7 +114,7 @@ class _Pass:
             yield from track.flush()
         if not self._end_s():
             # FFmpeg gives no size to a picture that is past its own limit.
-            has_no_size = (video := main_video(self._container)) and not video.width
+            has_no_size = (video := main_video(self._container)) and not video.cctx.width
             too_large = f", or has more than {MAX_PIXELS // 10**6} megapixels" if has_no_size else ""
             cause = self._skipped[0] if self._skipped else f"it is damaged or cut short{too_large}"
             raise MediaError(f"Nothing in the file could be decoded: {cause}; get a good copy or export it as MP4.")

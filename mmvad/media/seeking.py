@@ -117,7 +117,7 @@ def _joined_at(path: str, point: SeekPoint) -> Iterator[Shown]:
 
 
 def _timed(stream: av.VideoStream, frames: Iterator[Any], clock: Clock) -> Iterator[Shown]:
-    if not stream.codec_context.is_open:
+    if not stream.cctx.is_open:
         ready_to_decode(stream)
     for frame in frames:
         frame.time_base = stream.time_base

@@ -32,15 +32,15 @@ def write_mp4(path: Path, images: Iterable[Timed], sound: Iterable[Timed] = (), 
     with replacing(path) as unfinished, av.open(str(unfinished), "w", "mp4", options={"movflags": "+faststart"}) as out:
         if first_image:
             video = out.add_stream("libx264", _MOST_FPS, {"preset": "ultrafast", "crf": str(quality), "g": "30"})
-            video.height, video.width = (side + side % 2 for side in first_image[1].shape[:2])
-            video.codec_context.time_base = Fraction(1, 1000)
+            video.cctx.height, video.cctx.width = (side + side % 2 for side in first_image[1].shape[:2])
+            video.cctx.time_base = Fraction(1, 1000)
         if first_sound:
             audio = out.add_stream("aac", SAMPLE_RATE, layout="mono")
         written = 0
         tracks = (chain([first], rest) for first, rest in ((first_image, images), (first_sound, sound)) if first)
         for time_s, values in heapq.merge(*tracks, key=lambda one: one[0]):
             if values.ndim == 3:
-                picture = av.VideoFrame.from_ndarray(resize(values, video.width, video.height), "rgb24")
+                picture = av.VideoFrame.from_ndarray(resize(values, video.cctx.width, video.cctx.height), "rgb24")
                 picture.pts, picture.time_base = round(time_s * 1000), Fraction(1, 1000)
                 out.mux(video.encode(picture))
             else:
@@ -83,7 +83,7 @@ def _images(source: str, start_s: float, end_s: float, change: Callable[[np.ndar
 
 def _sound(source: str, start_s: float, end_s: float) -> Iterator[Timed]:
     with open_media(source) as container:
-        if not (stream := next((one for one in container.streams.audio if one.codec_context), None)):
+        if not (stream := next((one for one in container.streams.audio if one.cctx), None)):
             return
         track = SoundTrack(container, stream)
 
