@@ -21,7 +21,8 @@ def write(path, frames, sound=None, fps=10, codec="libx264", **options):
             video = out.add_stream(codec, fps, {"preset": "ultrafast", "g": "10"} if codec == "libx264" else {})
             video.cctx.height, video.cctx.width = frames[0].shape[:2]
         if sound is not None:
-            audio = out.add_stream("pcm_s16le" if str(path).endswith(".wav") else "aac", RATE, layout="mono")
+            name, settings = ("pcm_s16le", {}) if str(path).endswith(".wav") else ("aac", {"aac_coder": "fast"})
+            audio = out.add_stream(name, RATE, settings, layout="mono")
         for second in range(int(max(len(frames or []) / fps, 0 if sound is None else len(sound) / RATE)) + 1):
             for frame in (frames or [])[second * fps : (second + 1) * fps]:
                 out.mux(video.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(frame), "rgb24")))

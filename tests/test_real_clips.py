@@ -10,7 +10,7 @@ from tests import footage
 
 @pytest.mark.parametrize(
     ("name", "step", "least_found", "most_raised"),
-    [("cctv_fights", 12, 0.9, 0.4), ("traffic", 6, 0.7, 0.35), ("wild", 8, 0.75, 0.15)],
+    [("cctv_fights", 12, 0.9, 0.4), ("traffic", 3, 0.7, 0.35), ("wild", 8, 0.75, 0.15)],
 )
 def test_most_incidents_and_few_harmless_clips_are_raised(variant, data, name, step, least_found, most_raised):
     analyzer, raised = variant(speech=False), {True: [], False: []}

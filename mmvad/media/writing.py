@@ -35,7 +35,8 @@ def write_mp4(path: Path, images: Iterable[Timed], sound: Iterable[Timed] = (), 
             video.cctx.height, video.cctx.width = (side + side % 2 for side in first_image[1].shape[:2])
             video.cctx.time_base = Fraction(1, 1000)
         if first_sound:
-            audio = out.add_stream("aac", SAMPLE_RATE, layout="mono")
+            # At this rate, FFmpeg 9's other coders can loop forever on speech that follows silence.
+            audio = out.add_stream("aac", SAMPLE_RATE, {"aac_coder": "fast"}, layout="mono")
         written = 0
         tracks = (chain([first], rest) for first, rest in ((first_image, images), (first_sound, sound)) if first)
         for time_s, values in heapq.merge(*tracks, key=lambda one: one[0]):
