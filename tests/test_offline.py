@@ -63,7 +63,8 @@ def test_after_download_nothing_connects_out(cli, clips, tmp_path):
 
 def fetched_from(address, folder, program=FETCH):
     settings = {"HF_ENDPOINT": f"http://{address}", "HF_HOME": str(folder), "MMVAD_CACHE": str(folder)}
-    return subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, env=AS_A_USER | settings)
+    inherited = {name: value for name, value in AS_A_USER.items() if not name.startswith("HF_")}
+    return subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, env=inherited | settings)
 
 
 def test_no_network_says_what_to_do(tmp_path):
