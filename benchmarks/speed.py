@@ -196,14 +196,14 @@ class Bench:
             print(f"training on them: {timed(lambda: train(library.decided(), library.analyzer))[0]:.0f} s")
 
     def live(self) -> None:
-        """Four 720p streams, in each of which a fire starts at 10 s."""
-        alerts = mmvad.watch([self.work / "live.mp4"] * 4, mmvad.Analyzer())
-        started = time.perf_counter()
-        for alert in alerts:
-            print(
-                f"{time.perf_counter() - started:.1f} s: {alert.kind} for {alert.start_s:.0f} s: {alert.message[:60]}",
-                flush=True,
-            )
+        """720p streams, in each of which a fire burns from 10 s to 15 s."""
+        analyzer = mmvad.Analyzer()
+        for count in (1, 4):
+            alerts = mmvad.watch([self.work / "live.mp4"] * count, analyzer)
+            started = time.perf_counter()
+            for alert in alerts:
+                told = alert.event.verdict if alert.event else alert.message
+                print(f"Of {count}, at {time.perf_counter() - started:.1f} s: {alert.kind}, {told}", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,6 @@
 """How often ordinary changes to a clip change its verdict, on the held-out uploads.
 
-    python -m benchmarks.steadiness DATA
-
-Needs the head of `benchmarks.fusion_head measure`.
+python -m benchmarks.steadiness DATA [CHANGE...]
 """
 
 import sys
@@ -12,12 +10,12 @@ import numpy as np
 
 from benchmarks import data
 from benchmarks.changes import CHANGES, changed_copies
-from benchmarks.fusion_head import held_out_analyzer
+from mmvad import Analyzer
 from mmvad.training.evaluation import report_of
 
 
-def measure(folder: Path) -> None:
-    examples, analyzer = list(filter(data.is_held_out, data.examples(folder, "uploads"))), held_out_analyzer()
+def measure(folder: Path, changes: list[str]) -> None:
+    examples, analyzer = list(filter(data.is_held_out, data.examples(folder, "uploads"))), Analyzer()
 
     def verdicts(change: str) -> np.ndarray:
         scans = data.scanned(changed_copies(examples, change), analyzer)
@@ -26,7 +24,7 @@ def measure(folder: Path) -> None:
     before = verdicts("original")
     print(f"{len(before)} clips, {(before != 'clear').sum()} raised")
     print("| Change | Verdict changed | Became raised | Became clear | From flag to clear |")
-    for change in list(CHANGES)[1:]:
+    for change in changes:
         after = verdicts(change)
         changed, cleared = after != before, (after == "clear") & (before != "clear")
         counts = (one.sum() for one in (changed & (before == "clear"), cleared, cleared & (before == "flag")))
@@ -34,4 +32,4 @@ def measure(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    measure(Path(sys.argv[1]))
+    measure(Path(sys.argv[1]), sys.argv[2:] or list(CHANGES)[1:])

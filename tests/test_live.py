@@ -10,6 +10,7 @@ import pytest
 
 import mmvad
 from mmvad.explain.sentences import shifted
+from mmvad.live.camera import Camera
 from mmvad.live.incidents import Incidents
 from mmvad.media.streams import without_secrets
 from mmvad.report import Evidence
@@ -129,6 +130,12 @@ def test_a_live_playlist(quick, tmp_path):
     clip = footage.write(tmp_path / "a.mp4", footage.pan("flower", 4) + footage.fire(5))
     with hls_stream_of(clip, tmp_path) as url, closing(mmvad.watch(url, quick)) as alerts:
         assert next(one for one in islice(alerts, 6) if one.kind == "alert").event.label == "fire"
+
+
+def test_no_look_holds_up_another_camera_that_is_behind(quick, clips, monkeypatch):
+    monkeypatch.setattr(Camera, "is_behind", True)
+    alerts = [one.event for one in mmvad.watch([clips / "fire.mp4"] * 2, quick) if one.kind == "alert"]
+    assert [(one.label, one.verdict, one.checks[0].outcome) for one in alerts] == [("fire", "review", "unverified")] * 2
 
 
 def test_a_slow_machine_samples_less_and_says_so(quick, tmp_path, monkeypatch):

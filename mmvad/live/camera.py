@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -67,7 +67,11 @@ class Camera:
         self._status_due_s = 0
         self._reader = Reader(source, bool(analyzer.scene), wake, stop)
 
-    def step(self, stopping: bool = False) -> list[Alert]:
+    @property
+    def is_behind(self) -> bool:
+        return sum(isinstance(item, Picture) for item in self._reader.items.copy()) > 1
+
+    def step(self, *, may_verify: bool = True, stopping: bool = False) -> list[Alert]:
         """Examines what has arrived. Of several waiting pictures only the newest is encoded."""
         self.is_done = stopping or self._reader.has_ended
         items, troubles = (_drained(one) for one in (self._reader.items, self._reader.troubles))
@@ -82,7 +86,7 @@ class Camera:
         if interrupted:
             self._scanner.finish(self._last_examined + 1)
         if (items or interrupted) and self._second >= 0:
-            alerts += self._detect(interrupted)
+            alerts += self._detect(interrupted, may_verify)
         return alerts
 
     def _coverage(self, second: int, passed_over: int) -> list[Alert]:
@@ -96,11 +100,11 @@ class Camera:
             alerts.append(new_alert("status", self.name, second, second, message))
         return alerts
 
-    def _detect(self, interrupted: bool) -> list[Alert]:
+    def _detect(self, interrupted: bool, may_verify: bool) -> list[Alert]:
         origin = max(0, self._second + 1 - WINDOW_S)
         self._forget(origin)
         whole = self._window(origin)
-        analysis = next(self._analyzer.run(whole.scan))
+        analysis = next(self._analyzer.run(whole.scan if may_verify else replace(whole.scan, frames=None)))
         self._looks = analysis.detection.observations[LOOKS].shifted(origin)
         alerts, events = self._failures(analysis.detection), [shifted(one, origin) for one in analysis.report.events]
         due = [one for one in events if interrupted or not self._awaits_its_look(one)]

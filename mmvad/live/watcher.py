@@ -88,7 +88,9 @@ class _Watch:
                 self._wake.wait(0.5)
                 self._wake.clear()
                 for camera in cameras:
-                    for alert in camera.step():
+                    # Verifying one camera's incident must not blind the others to theirs.
+                    may_verify = not any(other.is_behind for other in cameras if other is not camera)
+                    for alert in camera.step(may_verify=may_verify):
                         self._emit(alert)
                     self._hand_over(camera)
                 cameras = [camera for camera in cameras if not camera.is_done]
