@@ -134,8 +134,9 @@ def test_a_live_playlist(quick, tmp_path):
 
 def test_no_look_holds_up_another_camera_that_is_behind(quick, clips, monkeypatch):
     monkeypatch.setattr(Camera, "is_behind", True)
-    alerts = [one.event for one in mmvad.watch([clips / "fire.mp4"] * 2, quick) if one.kind == "alert"]
-    assert [(one.label, one.verdict, one.checks[0].outcome) for one in alerts] == [("fire", "review", "unverified")] * 2
+    # The camera that ends last is then alone, and may still verify.
+    first, _, *_ = (one.event for one in mmvad.watch([clips / "fire.mp4"] * 2, quick) if one.kind == "alert")
+    assert (first.label, first.verdict, first.checks[0].outcome) == ("fire", "review", "unverified")
 
 
 def test_a_slow_machine_samples_less_and_says_so(quick, tmp_path, monkeypatch):
