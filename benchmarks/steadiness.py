@@ -1,6 +1,6 @@
 """How often ordinary changes to a clip change its verdict, on the held-out uploads.
 
-python -m benchmarks.steadiness DATA [CHANGE...]
+python -m benchmarks.steadiness DATA
 """
 
 import sys
@@ -14,7 +14,7 @@ from mmvad import Analyzer
 from mmvad.training.evaluation import report_of
 
 
-def measure(folder: Path, changes: list[str]) -> None:
+def measure(folder: Path) -> None:
     examples, analyzer = list(filter(data.is_held_out, data.examples(folder, "uploads"))), Analyzer()
 
     def verdicts(change: str) -> np.ndarray:
@@ -24,7 +24,7 @@ def measure(folder: Path, changes: list[str]) -> None:
     before = verdicts("original")
     print(f"{len(before)} clips, {(before != 'clear').sum()} raised")
     print("| Change | Verdict changed | Became raised | Became clear | From flag to clear |")
-    for change in changes:
+    for change in list(CHANGES)[1:]:
         after = verdicts(change)
         changed, cleared = after != before, (after == "clear") & (before != "clear")
         counts = (one.sum() for one in (changed & (before == "clear"), cleared, cleared & (before == "flag")))
@@ -32,4 +32,4 @@ def measure(folder: Path, changes: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    measure(Path(sys.argv[1]), sys.argv[2:] or list(CHANGES)[1:])
+    measure(Path(sys.argv[1]))
