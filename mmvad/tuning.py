@@ -211,8 +211,10 @@ REGION_LEAD = 1.5
 RIVAL_GAP = 1.5
 # A harmless description is worth saying when it leads the tenth best by this.
 STANDS_OUT = 2.5
-# A claim is sure from this share of the VQA model's "yes", and false if it has under the second on every frame.
-SURE_YES, POSSIBLE = 0.8, 0.45
+# Shares of the VQA model's "yes". A model's claim is refuted only if it has under the last on every frame.
+SURE_YES, POSSIBLE, REFUTED = 0.8, 0.45, 0.35
+# Under this product of both models' shares, nobody is down and nothing is overturned.
+NO_ENDING = 0.1
 # The most that a sure captioner or LLM counts for, in logits.
 MOST_RATING = 3.0
 

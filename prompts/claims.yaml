@@ -162,27 +162,26 @@ details:
       they wear military gear: [a soldier in a helmet and combat gear, a person in a camouflage uniform]
       "-civilian": [a person in a t-shirt, a person in a jacket, a police officer, a hand, a gun]
 
-# Judged on the event's last key frame. The VQA model must also say yes to the question.
+# Judged on the event's last key frame. The claim's share, times the VQA model's "yes" to the question, must be `sure`.
 endings:
   down:
-    categories: [fight, riot, robbery, arrest]
-    question: is there a person?
-    claims: &down
+    categories: [fight, riot, robbery, arrest, crash]
+    question: is someone lying on the ground?
+    sure: 0.33
+    claims:
       someone is on the ground: [a person lying on the ground, a person lying on the floor, a person sprawled on the road, a person lying on their side on the floor, a person lying on the ground while others stand around]
       "-up": [people standing, a person standing, a person walking, people running, people fighting on their feet, a person crouching, a person bending over, people grappling, people wrestling, a blurry fight, a person sitting on a chair, a person sitting on the floor, a person standing while being attacked, a person standing on the floor, people standing around, a road with cars, a damaged car, crashed cars at an intersection, debris on a road, an empty room, an empty street]
-  thrown:
-    categories: [crash]
-    question: is there a motorcycle or a bicycle?
-    claims: *down
   fallen:
     categories: [fall]
-    question: is there a person?
+    question: is someone lying on the ground?
+    sure: 0.33
     claims:
       they are on the ground: [a person lying on the ground, a person lying on the floor]
       "-up": [a person standing on the ground, a person standing on the floor, a person sitting on a chair, a person walking, an empty floor]
   overturned:
     categories: [crash]
     question: is a vehicle upside down or on its side?
+    sure: 0.9
     claims:
       a vehicle lies overturned: [a car flipped upside down, an overturned vehicle lying on its side]
       "-upright": [cars on a road, a damaged car after a collision, two cars colliding, a fallen motorbike, an empty road, a cloud of dust, a truck]
@@ -192,11 +191,16 @@ lasting: [fight, riot, fire]
 
 # What kind of footage it is.
 media:
-  it looks like a news report: [a television news broadcast with a headline banner, a news report with a ticker and a channel logo]
+  "-news, which is known by its banner": [a television news broadcast with a headline banner, a news report with a ticker and a channel logo]
   it looks like a film or a drama: [a scene from a feature film, a cinematic still from an action movie]
   it looks like a sports broadcast: [a television broadcast of a sports match with a scoreboard]
   "-game, which is a context": [a screenshot of a video game, a frame from an animated cartoon]
   "-recorded": [cctv footage, security camera footage with a timestamp, dashcam footage, traffic camera footage, a handheld phone video, an amateur youtube video, a stock video, aerial drone footage, a close-up photo, old archive footage, a slow motion shot from a documentary, stock footage of a soldier, stock footage of an actor, amateur footage of a fire, a photo of a burning building, amateur footage of an explosion]
+
+# Judged on the lower third of the frame. On the whole of it, the footage that the news shows wins.
+banners:
+  it looks like a news report: [a television news banner with a headline, a news ticker with a channel logo, the lower third of a news broadcast]
+  "-other": [a timestamp on security camera footage, a watermark on a video, a subscribe button, subtitles, a website address on a video, a road, a floor, legs of people, the controls of a video player, a sports scoreboard, a caption on a social media video]
 
 # Who takes part. The VQA model knows each colour by the name after it.
 colours: {black: black, white: white, grey: gray, red: red, blue: blue, green: green, yellow: yellow, orange: orange, pink: pink, brown: brown}
@@ -222,6 +226,14 @@ vehicles:
     "-other": [a train, a tram, an aeroplane, an empty road, a pedestrian]
 
 # For questions only.
+# How people speak of an event of each category, besides its label's names.
+event_words:
+  fight: physical|violent|punch\w*|hit\w*|attack\w*|kick\w*|swing\w*
+  crash: colli\w+|hit\w*|impact|smash\w*|crash\w*
+  fall: f[ae]lls?|collaps\w+|trips?|slips?|hits? the (?:floor|ground)
+  fire: ignit\w+|catch\w*|burn\w*
+  explosion: explod\w+|blows? up|go(?:es)? off|flash
+  theft: steals?|takes?|grabs?|pockets?
 footage:
   it looks like CCTV footage: [cctv footage, security camera footage with a timestamp, traffic camera footage]
   it looks like a dashboard camera's footage: [dashcam footage through a windscreen]

@@ -4,7 +4,7 @@ import pytest
 
 from mmvad.explain.evidence import cast
 from mmvad.verify.replies import sentences_of
-from mmvad.verify.wording import affirmed, claims_unknowable, names_weapon, things_in, weapon_claims
+from mmvad.verify.wording import affirmed, claims_unknowable, clauses_in, names_weapon, things_in, weapon_claims
 from tests.pipeline import report_of, taking
 
 RED, DARK = "a person in a red top", "a person in a dark top"
@@ -37,6 +37,11 @@ def test_an_ending_is_told_only_if_the_footage_ends_during_the_event(quick, fire
     assert "still going on" in cut_short.explanation and "still going on" not in whole.explanation
 
 
+def test_a_sentence_is_checked_clause_by_clause():
+    sentence = "a car hits a van while a rider falls, and the van stops"
+    assert clauses_in(sentence) == ["a car hits a van", "a rider falls", "the van stops"]
+
+
 def test_people_are_described_only_as_people():
     assert sentences_of("The image shows an elderly woman and two boys near her car. Then the") == [
         "a person and two people near their car"
@@ -49,4 +54,4 @@ def test_digits_capitals_and_denials_are_no_faults():
     sentence = "at 0:12, 2 people in T-shirts leave an SUV, and no gun is seen"
     assert not claims_unknowable(sentence) and not names_weapon(affirmed(sentence))
     assert not names_weapon(weapon_claims(sentence))
-    assert things_in("a white van stops on the left beside two parked cars") == ["white van stops", "parked cars"]
+    assert things_in("a white van stops on the left beside two parked cars") == ["white van", "parked cars"]

@@ -75,7 +75,7 @@ def _claims(
     if light := wholes.light():
         yield "setting", light
     yield from (("detail", one) for one in wholes.details(category)[:_MOST_DETAILS])
-    if medium := wholes.medium():
+    if all(one.role != "medium" for one in candidate.evidence) and (medium := wholes.medium()):
         yield "medium", medium
 
 

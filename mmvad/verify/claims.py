@@ -46,9 +46,6 @@ class Sight:
         logits = self.encoder.best_logits(self.embeddings, list(facet.values()))
         return dict(zip(facet, softmax(logits * tuning.CLAIM_SHARPNESS, axis=1).mean(axis=0).tolist(), strict=True))
 
-    def first_share(self, facet: Facet) -> float:
-        return next(iter(self.shares(facet).values()))
-
     def choose(self, facet: Facet, sure: float) -> Claim | None:
         return _winner(self.shares(facet), sure)
 
@@ -94,10 +91,6 @@ def sights_of(detection: Detection, seconds: np.ndarray) -> tuple[Sight, Sight]:
     else:
         encoder, wholes, crops = models.vision, pictures.whole[seconds], pictures.crop[seconds]
     return Sight(encoder, wholes), Sight(encoder, (wholes + crops) / 2)
-
-
-def ending_facet(name: str) -> Facet:
-    return claims_bank()["endings"][name]["claims"]
 
 
 def colour_facet(text: str, **words: str) -> Facet:

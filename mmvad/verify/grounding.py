@@ -9,12 +9,13 @@ from mmvad.detect.candidates import Candidate
 from mmvad.detect.key_frames import key_moments
 from mmvad.detect.proposal import Detection
 from mmvad.media.frames import Frames
-from mmvad.verify.claims import claims_bank, ending_facet
+from mmvad.verify.claims import claims_bank
 from mmvad.verify.witness import Witness
 from mmvad.verify.wording import (
     NUMBERS,
     affirmed,
     claims_unknowable,
+    clauses_in,
     makes_light,
     names_weapon,
     things_in,
@@ -24,7 +25,9 @@ from mmvad.verify.wording import (
 _NIGHT = re.compile(r"\b(?:night\w*|after dark|darkness)\b")
 _DAY = re.compile(r"\b(?:day(?:light|time)?|sun(?:shine|light|lit|ny))\b")
 _COUNTED = re.compile(rf"\b({'|'.join(NUMBERS)}|\d\d?(?![:\d])) (?:[\w-]+ )?(people|cars|vehicles|\w+ers)\b")
-_DOWN = re.compile(r"\b(?:l(?:ies|ie|ying)|sprawled|knocked out|unconscious|motionless)\b")
+_DOWN = re.compile(
+    r"\b(?:(?:person|people|someone|rider|one)\b.*\bl(?:ies|ie|ying)|sprawled|knocked out|unconscious|motionless)\b"
+)
 _UP = re.compile(r"\b(?:gets?|stands?) (?:back )?up\b")
 _OVERTURNED = re.compile(r"\b(?:overturn\w*|flip\w*|upside down|rolls? over|on (?:its|their) (?:roof|side)s?)\b")
 
@@ -49,9 +52,9 @@ class Grounds:
         text, armed = affirmed(sentence), weapon_claims(sentence)
         if names_weapon(armed) and not self._shows_weapon(armed):
             yield "weapon"
-        for thing in things_in(text):
-            if not any(one.says_yes(f"is there a {thing}?") >= tuning.POSSIBLE for one in self._witnesses):
-                yield thing
+        for question in (*(f"is there a {thing}?" for thing in things_in(text)), *map("{}?".format, clauses_in(text))):
+            if all(one.says_yes(question) < tuning.REFUTED for one in self._witnesses):
+                yield question
         if _NIGHT.search(text) and all(one.night_share() < tuning.POSSIBLE for one in self._witnesses):
             yield "light"
         if _DAY.search(text) and all(1 - one.night_share() < tuning.POSSIBLE for one in self._witnesses):
@@ -78,13 +81,10 @@ class Grounds:
         return any(sum(one[min(number, 10) - (number < 3) :]) >= tuning.POSSIBLE for one in shares)
 
     def _outcome_faults(self, text: str) -> Iterator[str]:
-        down, overturned = ending_facet("down"), ending_facet("overturned")
-        for pattern, facet in ((_DOWN, down), (_OVERTURNED, overturned)):
-            if pattern.search(text) and not any(
-                one.sight.first_share(facet) >= tuning.POSSIBLE for one in self._witnesses
-            ):
+        for pattern, ending in ((_DOWN, "down"), (_OVERTURNED, "overturned")):
+            if pattern.search(text) and all(one.belief_in(ending) < tuning.NO_ENDING for one in self._witnesses):
                 yield "outcome"
-        if _UP.search(text) and self._witnesses[-1].sight.first_share(down) > 1 - tuning.POSSIBLE:
+        if _UP.search(text) and self._witnesses[-1].ending("down"):
             yield "outcome"
 
     def _fits_better_than_the_label(self, text: str) -> bool:

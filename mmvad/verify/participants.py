@@ -56,7 +56,7 @@ class ParticipantVerifier:
                 if one.score >= tuning.SURE_OF_BOX and KINDS[one.name] in candidate.label.involves
             ]
             change = _change([one.image for one in around], region)
-            taking_part = _taking_part(_distinct([one for one in found if _touch(one.box, region, 0)]), change)
+            taking_part = _taking_part(distinct([one for one in found if _touch(one.box, region, 0)]), change)
             rows += [{"time_s": time_s, "name": one.name, "box": np.array(one.box, np.float32)} for one in taking_part]
         # An empty row notes that it was examined.
         return rows or [{"time_s": candidate.start_s, "name": "", "box": NO_REGION}]
@@ -71,7 +71,7 @@ class ParticipantVerifier:
             yield Finding(candidate, "abstain", "it only says who takes part", evidence=evidence)
 
 
-def _distinct(found: list[Found]) -> list[Found]:
+def distinct(found: list[Found]) -> list[Found]:
     """The detector doubles those who grapple."""
     boxes = [(*one.box[:2], *np.subtract(one.box[2:], one.box[:2])) for one in found]
     return [found[at] for at in cv2.dnn.NMSBoxes(boxes, [one.score for one in found], 0, tuning.SAME_BOX_OVERLAP)]

@@ -1,4 +1,4 @@
-"""What only the frames can add to an event's story: what those who take part look like, and how it ends."""
+"""What only the frames can add to a story: what those who take part look like, how it ends, and if it is news."""
 
 from collections.abc import Iterator
 
@@ -8,8 +8,8 @@ from mmvad import tuning
 from mmvad.detect.candidates import Candidate
 from mmvad.detect.key_frames import Moment, is_in_region, key_moments
 from mmvad.detect.proposal import Detection
-from mmvad.media.frames import Frames
-from mmvad.media.picture import Box
+from mmvad.media.frames import Frames, frame_at
+from mmvad.media.picture import WHOLE, Box
 from mmvad.media.seeking import SAME_TIME_S
 from mmvad.models.detector import KINDS
 from mmvad.models.hub import versioned
@@ -26,6 +26,7 @@ STORY = "story"
 
 # With more boxes than this, some are bystanders.
 _MOST_ACTORS = 2
+_LOWER_THIRD = (0, 0.6, 1, 1)
 
 
 class StoryVerifier:
@@ -42,7 +43,7 @@ class StoryVerifier:
     def wants(self, candidate: Candidate) -> bool:
         """In a bout, whoever stands out is the referee."""
         is_bout = candidate.context and candidate.context.category in claims_bank()["contexts"]
-        return candidate.raised_by == "picture" and bool(candidate.label.involves) and not is_bout
+        return candidate.raised_by == "picture" and not is_bout
 
     def examine(self, candidate: Candidate, detection: Detection, frames: Frames) -> list[Row]:
         moments = key_moments(candidate, detection)
@@ -51,6 +52,8 @@ class StoryVerifier:
         rows = [_row("actor", claim, peak, box) for claim, box in _actors(candidate, peak, action)]
         ending = action if last == peak else Witness.at(last, detection, frames, action_box(candidate, detection, last))
         rows += [_row("ending", one, last, ending.box) for one in ending.endings(candidate.label.category)]
+        if news := news_at(peak, detection, frames):
+            rows.append(_row("medium", news, peak, WHOLE))
         # An empty row notes that it was examined.
         return rows or [_row("actor", Claim("", 0), peak, action.box)]
 
@@ -70,6 +73,12 @@ def action_box(candidate: Candidate, detection: Detection, moment: Moment) -> Bo
     return as_box(detection.pictures.region[second[0]]) if is_in_region(candidate, detection, second) else None
 
 
+def news_at(moment: Moment, detection: Detection, frames: Frames) -> Claim | None:
+    """News is known by its banner, which every other look has had painted out."""
+    banner = Witness(detection.scorer.models, frame_at(frames, moment.time_s), _LOWER_THIRD)
+    return banner.sight.choose(claims_bank()["banners"], tuning.SURE_OF_ACTION)
+
+
 def boxed_at(candidate: Candidate, moment: Moment) -> list[Evidence]:
     boxes = (one for one in candidate.evidence if one.role == "participant")
     return [one for one in boxes if abs(one.time_s - moment.time_s) < SAME_TIME_S]
@@ -77,6 +86,8 @@ def boxed_at(candidate: Candidate, moment: Moment) -> list[Evidence]:
 
 def _actors(candidate: Candidate, peak: Moment, action: Witness) -> list[tuple[Claim, Box]]:
     """Each of a few that are boxed; failing that, whoever stands out in the action."""
+    if not candidate.label.involves:
+        return []
     kind = candidate.label.involves[0]
     describe = Witness.person if kind == "people" else Witness.vehicle
     boxes = [one.region for one in boxed_at(candidate, peak) if one.region and KINDS[one.text] == kind]

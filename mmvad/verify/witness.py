@@ -1,6 +1,6 @@
 """One picture before two models, the larger encoder and the VQA model, which check each other."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import cached_property
 from string import Template
 
@@ -13,9 +13,11 @@ from mmvad.detect.proposal import Detection
 from mmvad.media.frames import Frames, frame_at
 from mmvad.media.lettering import without_lettering
 from mmvad.media.picture import WHOLE, Box, brightened, crop, shrink
+from mmvad.models.detector import Found
 from mmvad.models.loaded import Models
 from mmvad.models.vqa import ShortAnswer
 from mmvad.verify.claims import Claim, Facet, Sight, claims_bank, colour_facet
+from mmvad.verify.participants import distinct
 
 _GREY = 128
 
@@ -91,10 +93,21 @@ class Witness:
             return True
         return False if share < 1 - tuning.SURE_OF_ACTION or yes < tuning.POSSIBLE else None
 
+    def belief_in(self, name: str) -> float:
+        """The product of the two models' shares for one of the bank's endings: they err on different frames."""
+        ending = claims_bank()["endings"][name]
+        return next(iter(self.sight.shares(ending["claims"]).values())) * self.says_yes(ending["question"])
+
+    def ending(self, name: str) -> Claim | None:
+        ending, belief = claims_bank()["endings"][name], self.belief_in(name)
+        return Claim(next(iter(ending["claims"])), belief) if belief >= ending["sure"] else None
+
     def endings(self, category: str | None) -> list[Claim]:
-        facets = (one for one in claims_bank()["endings"].values() if category in one["categories"])
-        seen = ((self.sight.choose(one["claims"], tuning.SURE_OF_ACTION), one["question"]) for one in facets)
-        return [claim for claim, question in seen if claim and self.says_yes(question) >= tuning.SURE_YES]
+        names = (name for name, one in claims_bank()["endings"].items() if category in one["categories"])
+        return [claim for name in names if (claim := self.ending(name))]
+
+    def boxed(self, names: Container[str]) -> list[Found]:
+        return [one for one in self._found if one.name in names]
 
     def person(self) -> Claim | None:
         people = claims_bank()["people"]
@@ -115,6 +128,10 @@ class Witness:
         facet = colour_facet(vehicles["text"], kind=kind.text)
         colour = self.colour(_filled(vehicles["question"], kind=kind.text), facet) if is_agreed else None
         return kind._replace(text=_filled(vehicles["text"], kind=kind.text, colour=colour.text if colour else ""))
+
+    @cached_property
+    def _found(self) -> list[Found]:
+        return distinct([one for one in self._models.detector.detect(self.image) if one.score >= tuning.SURE_OF_BOX])
 
     @cached_property
     def _encoded(self) -> np.ndarray:

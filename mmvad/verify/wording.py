@@ -48,8 +48,13 @@ _THING = re.compile(
 # Parts of the picture or of its time, which are not things in it.
 _ABSTRACT = _any_of(
     "side left right front back middle centre center end start clip video frame view scene camera "
-    "foreground background distance place setting"
+    "foreground background distance place setting corner edge way time date group "
+    # Events, which are not things either.
+    "crash collision accident impact fight fighting brawl scuffle struggle attack incident"
 )
+# After "a", a last word with an s is the verb.
+_VERB_AFTER_ONE = re.compile(r"\b((?:an?|one|another) (?:[\w-]+ ){1,3}?)[a-z]+[^s\W]s\b")
+_CLAUSE_END = re.compile(r"[,;]| while | as | and (?=the|a )")
 _FOOTAGE = re.compile(r"^(?:[\w ]+ )?(?:footage|video|picture|photo|close-up|view|screenshot) of ")
 
 
@@ -79,8 +84,12 @@ def weapon_claims(sentence: str) -> str:
 
 def things_in(text: str) -> list[str]:
     """Roughly, its noun phrases. One may bring its verb along, which the VQA model does not mind."""
-    phrases = (one.strip() for one in _THING.findall(text))
+    phrases = (one.strip() for one in _THING.findall(_VERB_AFTER_ONE.sub(r"\1is", text)))
     return list(dict.fromkeys(one for one in phrases if not _ABSTRACT.search(one)))
+
+
+def clauses_in(text: str) -> list[str]:
+    return [one.strip() for one in _CLAUSE_END.split(text) if len(one.split()) > 2]
 
 
 def without_framing(description: str) -> str:

@@ -40,11 +40,19 @@ PLACE = (
 )
 
 WHO = r"^who is"
+WHAT = r"^what|^which|describe"
+TAKING_PART = r"involved|tak\w+ part|attackers|robbers|thieves|fighters"
 PEOPLE = r"people|persons?|anyone|anybody|someone|men|guys|attackers|robbers|thieves|fighters|involved"
 SOMEONE = rf"{PEOPLE}|s?he|his|her|him|they|their|guy|man|wom[ae]n"
 ONLOOKERS = r"watch\w*|bystanders?|onlookers?"
 CLOTHES = r"cloth\w+|wearing|shirts?|tops?|dressed"
 VEHICLES = r"vehicles?|cars?"
+# The detector's names, by what people call them.
+BOXED = {
+    "person": "person|people|anyone|someone", "car": "cars?", "bus": "bus(?:es)?", "truck": "trucks?|lorr(?:y|ies)",
+    "motorcycle": "motor(?:cycle|bike)s?|scooters?", "bicycle": "bicycles?",
+}  # fmt: skip
+IN_VIEW = r"(?:(?:an?|any) )?(?:{})(?: (?:in|on) (?:the |this )?(?:frame|shot|view|screen|picture|scene))?"
 WEAPON_KIND = r"\w*guns?|pistols?|revolvers?|rifles?|firearms?|knife|knives|blades?|machetes?|swords?"
 ANY_WEAPON = rf"{WEAPON_KIND}|weapons?|armed"
 VICTIM = r"(?:gets?|got|been|being|anyone|anybody|someone) shot"
@@ -61,6 +69,8 @@ COLOUR_OF = (
     r"(?: (?:is|are|was|were|that|on|in|of)\b.*)?$"
 )
 EITHER = r"(?:.*\b(?:a|an|it|this|they) )?([a-z -]+) or (?:an? )?([a-z -]+)"
+OVERTURNED = r"flip\w*|overturn\w*|roll\w* over|upside down"
+MOVING = r"(?!wear|hold|carry|burn|build|anyth|someth)\w{3,}ing"
 # As against a state, which one frame can show.
 DEED = (
     r"^(?:does|do|did|has|have)(?! .*\b(?:have|wear|hold|carry|show|look)\b)|being|gets?|got|hit|"

@@ -15,8 +15,12 @@ from mmvad.explain.questions.times import span_in
 from mmvad.explain.reporting import Analysis
 from mmvad.report import Event, Evidence, Span, clock_range
 from mmvad.texts import stems
+from mmvad.verify.claims import claims_bank
 
-_SHORTHAND = {"ppl": "people", "what's": "what is", "whats": "what is", "where's": "where is", "who's": "who is"}
+_SHORTHAND = {
+    "ppl": "people", "what's": "what is", "whats": "what is", "where's": "where is", "who's": "who is",
+    "cops": "police officers", "cop": "police officer", "ref": "referee", "anybody": "anyone", "somebody": "someone",
+}  # fmt: skip
 _ORDINAL = re.compile(r"\b(first|last|(?<!what )(?<!which )second|final)\b")
 _RELATIVE = re.compile(r"\b(?:right |just )?(before|after)(?:wards?| (?:that|this|it)$|hand| (.+))")
 _ASKING = re.compile(
@@ -95,8 +99,17 @@ class Inquiry:
     def events_named(self, words: str) -> list[Event]:
         """Those of the label that the words mention; where they mention none, a video's only event."""
         if (row := label_mentioned(words, self.policy)) is None:
-            return self.events if len(self.events) == 1 else []
+            return self.events_told_in(words) or (self.events if len(self.events) == 1 else [])
         return self.events_of(row)
+
+    def events_told_in(self, words: str) -> list[Event]:
+        """As "the cars collide" tells a crash."""
+        told = {
+            one.id
+            for one in self.candidates
+            if re.search(rf"\b(?:{claims_bank()['event_words'].get(one.label.category, '$^')})\b", words)
+        }
+        return [one for one in self.events if one.id in told]
 
     def events_of(self, row: int) -> list[Event]:
         return [one for one in self.events if one.label == self.policy.labels[row].name]
@@ -118,6 +131,12 @@ class Inquiry:
             return False
         cosines = self.models.sentences.embed_phrases(texts) @ self.models.sentences.embed([self.subject])[0]
         return any(map(self.mentions, texts)) or bool(cosines.max() >= tuning.SAME_THING_COSINE)
+
+    def may_deny_an_event(self) -> bool:
+        """Whether "no" would speak of a movement, of a weapon or of one of several things."""
+        named = self.policy.labels[self.row] if self.row is not None else None
+        is_armed = any(one.label.shows_weapon for one in self.candidates)
+        return is_armed or self.has(f"or|{cues.MOVING}") or bool(named and named.motion != "any")
 
     def shows_weapon(self, event: Event) -> bool:
         return any(one.id == event.id and one.label.shows_weapon for one in self.candidates)

@@ -1,5 +1,6 @@
 """Answers that need another look at the frames."""
 
+import re
 from functools import cache, cached_property
 
 import numpy as np
@@ -10,14 +11,14 @@ from mmvad.detect.key_frames import Moment, key_moments, moment_at, strongest_se
 from mmvad.explain.questions import cues
 from mmvad.explain.questions.events import told
 from mmvad.explain.questions.inquiry import Inquiry, Reply, declined
-from mmvad.media.seeking import SAME_TIME_S
+from mmvad.models.detector import KINDS
 from mmvad.report import Evidence, clock
 from mmvad.texts import quoted
 from mmvad.verify.captions import show_frames
-from mmvad.verify.claims import Sight, claims_bank, colour_facet, ending_facet, sights_of
+from mmvad.verify.claims import Sight, claims_bank, colour_facet, sights_of
 from mmvad.verify.grounding import Grounds
 from mmvad.verify.replies import json_in, sentences_of
-from mmvad.verify.story import action_box
+from mmvad.verify.story import action_box, news_at
 from mmvad.verify.witness import Witness
 from mmvad.verify.wording import NUMBERS, capitalised, claims_unknowable, names_weapon
 
@@ -39,9 +40,13 @@ class Looking:
     def place(self) -> Reply:
         place = self._wholes.place()
         claims = [one for one in (place, self._wholes.light()) if one]
-        if not place:
-            return declined(" what kind of place this is.")
-        return self._seen(f"It seems to be {' '.join(one.text for one in claims)}", self._main)
+        if place:
+            return self._seen(f"It seems to be {' '.join(one.text for one in claims)}", self._main)
+        sides = ("indoors", "outdoors")
+        share, side = max(zip(self._witness(self._main).shares("indoors or outdoors?", sides), sides, strict=True))
+        if share >= tuning.SURE_YES and not self._inquiry.has(cues.WHAT):
+            return self._seen(f"It seems to be {side}", self._main)
+        return declined(" what kind of place this is.")
 
     def light(self) -> Reply:
         share = self._witness(self._main).night_share()
@@ -49,10 +54,13 @@ class Looking:
         return self._seen("It is night" if share > 0.5 else "It is day", self._main) if is_sure else self._unsure()
 
     def footage(self) -> Reply:
-        claim = self._wholes.choose(claims_bank()["footage"], tuning.SURE_OF_ACTION)
-        # News shows every other kind of footage, and its banner is painted out.
-        is_told = claim and (claim.text.endswith("news report") or not self._inquiry.has("news"))
-        return self._seen(capitalised(claim.text), self._main) if claim and is_told else self._unsure()
+        assert self._inquiry.frames
+        # News shows every other kind of footage, so another kind is no answer.
+        if self._inquiry.has("news"):
+            claim = news_at(self._main, self._detection, self._inquiry.frames)
+        else:
+            claim = self._wholes.choose(claims_bank()["footage"], tuning.SURE_OF_ACTION)
+        return self._seen(capitalised(claim.text), self._main) if claim else self._unsure()
 
     def either(self, options: list[str]) -> Reply:
         witness = self._witness(self._main)
@@ -65,36 +73,46 @@ class Looking:
         claim = self._witness(self._main).colour(f"what color is the {thing}?", colour_facet(f"$colour {thing}"))
         return self._seen(capitalised(claim.text), self._main) if claim else self._unsure()
 
-    def count(self, thing: str) -> Reply:
-        """Where the VQA model and the detector count the same."""
-        said = self._witness(self._main).answer(f"how many {thing} are there?").text
-        events = self._inquiry.explained(self._inquiry.events)
-        boxed = [
-            one
-            for event in events
-            for one in event.evidence
-            if one.role == "participant" and abs(one.time_s - self._main.time_s) < SAME_TIME_S
-            if (one.text == "person") == (thing == "people")
-        ]
-        if boxed and str(NUMBERS.get(said, said)) == str(len(boxed)):
-            return Reply(f"{len(boxed)} can be made out at {clock(self._main.time_s)}.", tuple(boxed))
+    def person(self) -> Reply:
+        """Whoever is largest in the frame."""
+        witness = self._witness(self._main)
+        figures = [witness.of_figure(one.box) for one in witness.boxed({"person"})]
+        largest = max(figures, key=lambda one: len(one.image), default=None)
+        claim = largest.person() if largest and len(largest.image) >= tuning.SMALLEST_FIGURE else None
+        return self._seen(f"There is {claim.text}", self._main) if claim else declined(" what they look like.")
+
+    def count(self, kind: str, take_part: bool) -> Reply:
+        """The lower of two models' counts. Both take bystanders for participants, of whom only two are sure."""
+        witness = self._witness(self._main)
+        boxed = len(witness.boxed({name for name, its in KINDS.items() if its == kind}))
+        said = witness.answer(self._question if take_part else f"how many {kind} are there?").text
+        count = NUMBERS.get(said) or int(said if said.isdecimal() else 0)
+        if count and count == boxed:
+            return self._seen(str(count), self._main)
+        if min(count, boxed) > 1:
+            return self._seen(f"At least {2 if take_part else min(count, boxed)}", self._main)
         return declined(" how many.")
+
+    def overturned(self) -> Reply:
+        last = max(self._moments, key=lambda one: one.time_s)
+        if claim := self._witness(last).ending("overturned"):
+            return self._seen(f"Yes, {claim.text}", last)
+        return self._not_seen() if self._witness(last).belief_in("overturned") < tuning.NO_ENDING else self._unsure()
 
     def down(self) -> Reply:
         """Whether someone is on the ground; or, where that is asked, gets up again."""
-        has_fallen = any(one.label.category == "fall" for one in self._inquiry.candidates)
-        facet, sure = ending_facet("fallen" if has_fallen else "down"), tuning.SURE_OF_ACTION
-        shares = {one: self._witness(one).sight.first_share(facet) for one in self._moments[:2]}
-        if self._inquiry.has("up"):
-            last = max(shares, key=lambda one: one.time_s)
-            is_down = shares[last] >= sure and last.second >= self._inquiry.seconds[-1] - 1
-            return self._seen("No, someone is still on the ground", last) if is_down else self._unsure()
-        likeliest = max(shares, key=shares.__getitem__)
-        if shares[likeliest] >= sure:
-            return self._seen("Yes, someone is on the ground", likeliest)
-        # The encoder often misses someone who is down in a struggle.
+        ending = "fallen" if any(one.label.category == "fall" for one in self._inquiry.candidates) else "down"
+        moments = sorted(self._moments[:2], key=lambda one: -one.time_s)
+        down = next((one for one in moments if self._witness(one).ending(ending)), None)
+        if self._inquiry.has("(?<!end )(?<!ends )up"):
+            stays = down == moments[0] and moments[0].second >= self._inquiry.seconds[-1] - 1
+            return self._seen("No, someone is still on the ground", moments[0]) if stays else self._unsure()
+        if down:
+            return self._seen("Yes, someone is on the ground", down)
+        # Both models often miss someone who is down in a struggle.
         is_struggle = any(one.label.motion == "violent" for one in self._inquiry.candidates)
-        return self._not_seen() if shares[likeliest] < 1 - sure and not is_struggle else self._unsure()
+        is_nobody = all(self._witness(one).belief_in(ending) < tuning.NO_ENDING for one in moments)
+        return self._not_seen() if is_nobody and not is_struggle else self._unsure()
 
     def weapons(self) -> Reply:
         """One test serves a question about one kind and a question about all."""
@@ -114,14 +132,21 @@ class Looking:
     def yes_or_no(self, subject: str, is_deed: bool) -> Reply:
         """One frame cannot show that something was done, and the VQA model mostly says that it was."""
         moments = list(dict.fromkeys([self._main, self._best_for(subject)]))
-        shares = {one: self._witness(one).says_yes(self._question) for one in moments}
+        names = {name for name, words in cues.BOXED.items() if re.fullmatch(cues.IN_VIEW.format(words), subject)}
+        shares = {
+            one: 1.0 if names and self._witness(one).boxed(names) else self._witness(one).says_yes(self._question)
+            for one in moments
+        }
         best = max(shares, key=shares.__getitem__)
         is_when = self._inquiry.has(cues.WHEN)
         if shares[best] >= tuning.SURE_YES and not is_deed:
             return self._seen("It is in view" if is_when else "Yes", best)
-        # Its "no" must not deny an event.
         if self._inquiry.is_about_an_event():
-            return declined(f" exactly that. What was found: {told(self._inquiry.events).text}")
+            # Its "no" must not deny an event, and it is blind to movement.
+            found = f"What was found: {told(self._inquiry.events).text}"
+            if shares[best] < tuning.REFUTED and not (is_deed or is_when or self._inquiry.may_deny_an_event()):
+                return Reply(f"No sign of exactly that. {found}", (_frame("the closest frame", best),))
+            return declined(f" exactly that. {found}")
         return self._not_seen() if shares[best] < tuning.POSSIBLE and not is_when else self._unsure()
 
     def thing(self) -> Reply:

@@ -50,7 +50,7 @@ def _from_report(inquiry: Inquiry) -> Reply | None:
     if has(cues.ENDING) or (has(cues.OVERVIEW) and inquiry.relation == "after"):
         return events.ending(inquiry)
     if has(cues.WHO) or (has("describe") and has(cues.CLOTHES)):
-        return events.actors(inquiry) or declined(" what they look like.")
+        return None
     if has(cues.OVERVIEW):
         return events.overview(inquiry)
     if row is not None and has(rf"how (?:many (?:times|{re.escape(inquiry.policy.labels[row].key)}e?s)|often)"):
@@ -68,7 +68,7 @@ def _when(inquiry: Inquiry) -> Reply | None:
     if inquiry.row is None:
         # Someone may stay down long after the event.
         is_event = inquiry.has(cues.INCIDENT) or (inquiry.has(cues.DOWN) and not inquiry.has(cues.HOW_LONG))
-        same = inquiry.events_named(inquiry.words) if is_event else []
+        same = (inquiry.events_named if is_event else inquiry.events_told_in)(inquiry.words)
         return events.when(inquiry, same) if same else None
     if inquiry.has(cues.WEAPON_KIND):
         return None
@@ -94,14 +94,14 @@ def _of_scene(inquiry: Inquiry, looking: Looking) -> Reply | None:
 
 def _of_things(inquiry: Inquiry, looking: Looking) -> Reply | None:
     has = inquiry.has
-    is_about_actors = (has(cues.CLOTHES) and has(cues.SOMEONE)) or has(cues.VEHICLES)
-    if is_about_actors and has("^what|^which") and (actors := events.actors(inquiry)):
+    if has(cues.WHO) or (has(cues.CLOTHES) and has(cues.WHAT) and has(f"{cues.SOMEONE}|wearing|describe")):
+        return events.actors(inquiry) or looking.person()
+    if has(cues.VEHICLES) and has(cues.WHAT) and (actors := events.actors(inquiry)):
         return actors
     if match := re.search(cues.COLOUR_OF, inquiry.words):
         return looking.colour(match[1])
     if has("how many"):
-        kind = "vehicles" if has(cues.VEHICLES) else "people" if has(cues.PEOPLE) and not has(cues.ONLOOKERS) else None
-        return looking.count(kind) if kind else declined(" how many.")
+        return _count(inquiry, looking)
     if has(cues.ANY_WEAPON) and not has(cues.WEAPON_USE):
         reply, armed = looking.weapons(), [one for one in inquiry.events if inquiry.shows_weapon(one)]
         return reply if reply.answered or not armed else events.told(armed, "What was found: ")
@@ -112,12 +112,23 @@ def _of_things(inquiry: Inquiry, looking: Looking) -> Reply | None:
     return None
 
 
+def _count(inquiry: Inquiry, looking: Looking) -> Reply:
+    has = inquiry.has
+    if has(cues.ONLOOKERS) or not has(f"{cues.VEHICLES}|{cues.PEOPLE}|how many (?:are|were)"):
+        return declined(" how many.")
+    kind = "vehicles" if has(cues.VEHICLES) else "people"
+    take_part = has(cues.TAKING_PART) or inquiry.row is not None or inquiry.events_told_in(inquiry.words)
+    return looking.count(kind, bool(take_part))
+
+
 def _yes_or_no(inquiry: Inquiry, looking: Looking) -> Reply:
     has, policy, row = inquiry.has, inquiry.policy, inquiry.row
     if has(f"{cues.HOW_LONG}|first|last") or (has(cues.WHEN) and has(cues.DOWN)):
         return declined(".")
     if has(cues.DOWN):
         return looking.down()
+    if has(cues.OVERTURNED) and has(cues.VEHICLES):
+        return looking.overturned()
     if row is not None and has(f"{cues.DEED}|on fire|burning") and not has(cues.ANY_WEAPON):
         label = policy.labels[row]
         # A house that collapses is no `fall`.
