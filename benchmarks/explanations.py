@@ -43,8 +43,6 @@ class Study:
         cards = []
         for clip, _ in _by_clip("explanation_readings.csv"):
             first = self._analysed(clip)
-            if not first.report.events:
-                continue
             *_, last = self.analyzer.run(self._with_looks(first))
             remember(self.analyzer, self._with_looks(last))
             event, plain = (max(one.report.events, key=lambda event: event.score) for one in (last, first))

@@ -40,6 +40,9 @@ class Witness:
     def at(cls, moment: Moment, detection: Detection, frames: Frames, box: Box | None = None) -> Witness:
         return cls(detection.scorer.models, picture_at(moment, frames), box or WHOLE)
 
+    def whole(self) -> Witness:
+        return Witness(self._models, self._picture)
+
     def of_figure(self, box: Box) -> Witness:
         """On grey, so that neither its shape is squashed nor a neighbour shows."""
         figure = Witness(self._models, self._picture, box)

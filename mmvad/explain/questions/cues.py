@@ -9,7 +9,7 @@ UNKNOWABLE = (
     r"ethnic\w*|nationality|religion|gender|minors?|kids?|child|children|identity|motive|fault|guilty|drunk|plates?|"
     r"purpose|deliberate\w*|intention\w*|(?:what|which) (?:city|country|year|date|day|caused|started)|cause|"
     r"(?:fighting|arguing) (?:about|over)|how (?:much(?! of)|bad|badly|serious|fast)|injur\w+|hurt|dead|die[ds]?|"
-    r"killed|surviv\w+|ok|okay|know each other|(?:il)?legal\w*|licen[cs]ed|own(?:ed|s|er)|allowed|permi\w+|insured"
+    r"killed|surviv\w+|ok|okay|know each other|(?:il)?legal\w*|licen[cs]ed?|own(?:ed|s|er)|allowed|permi\w+|insured"
 )
 GENUINE = r"real|fake|staged|genuine|toy|replica|loaded|acting|prank|ai|acted|cgi|edited|slow motion|sped up"
 
@@ -23,7 +23,7 @@ INCIDENT = r"(?:it|this|that|incident|event|action|impact|thing)(?: \w+){0,2}$"
 ENDING = r"how (?:does|did|do) .*(?:end|finish)|outcome|aftermath"
 OVERVIEW = (
     r"what (?:is |was )?(?:happen\w*|going on)|describe|summar\w+|tl;?dr|rundown|what am i looking at|"
-    r"what (?:is|does) (?:this|the (?:video|clip))(?: show\w*| about)?$|what \w+ .*(?:do|doing)$|"
+    r"what (?:is|does) (?:this|th(?:e|is) (?:video|clip))(?: show\w*| about)?$|what \w+ .*(?:do|doing)$|"
     r"what is (?:burning|on fire)|anything (?:bad|harmful|violent)"
 )
 
@@ -62,7 +62,7 @@ DOWN = (
     r"(?:goe?s?|stays?|still|knocked) down"
 )
 
-OPEN = r"^(?:what|which|how|where|who)"
+OPEN = r"^(?:what|which|how|where|who)|weather|conditions"
 THING = r"wearing|holding|carrying|riding|kind|type|sort|animal|vehicle|object|weather|sport"
 COLOUR_OF = (
     r"colou?rs? (?:of |is |are |was |were )?(?:the |his |her |their )?([a-z -]+?)"

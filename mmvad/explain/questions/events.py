@@ -59,7 +59,8 @@ def absence(inquiry: Inquiry, row: int) -> Reply:
 
 def actors(inquiry: Inquiry) -> Reply | None:
     """What the story says of those who take part, if they are of the kind that is asked about."""
-    found = [one for event in inquiry.explained(inquiry.events) for one in event.evidence if one.role == "actor"]
+    strongest = sorted(inquiry.events, key=lambda one: one.score)[-1:]
+    found = [one for event in inquiry.explained(strongest) for one in event.evidence if one.role == "actor"]
     found = [one for one in found if ("person" in one.text) != inquiry.has(cues.VEHICLES)]
     if inquiry.has("colou?rs?"):
         found = [one for one in found if len(one.text.split()) > 2]

@@ -87,7 +87,7 @@ class Looking:
         boxed = len(witness.boxed({name for name, its in KINDS.items() if its == kind}))
         said = witness.answer(self._question if take_part else f"how many {kind} are there?").text
         count = NUMBERS.get(said) or int(said if said.isdecimal() else 0)
-        if count and count == boxed:
+        if count > take_part and count == boxed:
             return self._seen(str(count), self._main)
         if min(count, boxed) > 1:
             return self._seen(f"At least {2 if take_part else min(count, boxed)}", self._main)
