@@ -38,6 +38,13 @@ class Utterance(Span):
     text: str
 
 
+class Writing(Utterance):
+    """Words on screen, or in a subtitle track."""
+
+    source: Literal["screen", "subtitles"]
+    region: Region | None = None
+
+
 class SoundEvent(Span):
     name: str
     score: Score
@@ -145,6 +152,7 @@ class Report(Document):
     unexamined: list[Gap] = []
     sounds: list[SoundEvent] = []
     transcript: list[Utterance] = []
+    written: list[Writing] = []
     timeline: list[TimelinePoint] = []
     stages: dict[str, Stage] = {}
     labels: list[str] = []
