@@ -10,6 +10,7 @@ import pytest
 
 from mmvad import Policy
 from mmvad.models import cache, hub
+from mmvad.models.loaded import Models
 from mmvad.models.vision import VisionEncoder
 from mmvad.options import Options
 from mmvad.policy.sounds import BUILT_IN
@@ -23,6 +24,14 @@ def test_every_default_model_is_pinned_to_the_weights_that_the_shipped_heads_kno
     assert quick.models.vision.checkpoint.folder.name == hub.REVISIONS[quick.options.vision_model]
     assert all(quick.scorer.trained(stage) is ranker for stage, ranker in quick.head.rankers.items())
     assert list(quick.models.sound.name_sounds(np.ones((1, 256), np.float32), BUILT_IN)) == list(BUILT_IN)
+
+
+def test_the_models_with_inputs_of_any_length_convert_from_an_empty_cache(analyzer, tmp_path, monkeypatch):
+    expected = analyzer.models.sentences.embed(["a few more words than the example has"])
+    monkeypatch.setenv("MMVAD_CACHE", str(tmp_path))
+    fresh = Models(Options())
+    assert fresh.sentences.embed(["a few more words than the example has"]) == pytest.approx(expected, abs=0.02)
+    assert fresh.sound.identity == analyzer.models.sound.identity
 
 
 def test_int8_agrees_with_float(analyzer):

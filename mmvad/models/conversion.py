@@ -37,7 +37,12 @@ def normaliser(checkpoint: Checkpoint) -> Callable[[Tensor], Tensor]:
     return lambda images: ((images / 255 - mean.to(images.device)) / deviation.to(images.device)).permute(0, 3, 1, 2)
 
 
-def export(module: nn.Module, examples: tuple[Tensor, ...], path: Path, free_axes: Any = None) -> None:
+def export(module: nn.Module, examples: tuple[Tensor, ...], path: Path, free_axis: int | None = None) -> None:
+    """The first input may have any length along `free_axis`."""
+    shapes = torch.export.ShapesCollection()
+    if free_axis is not None:
+        shapes[examples[0]] = {free_axis: torch.export.Dim.DYNAMIC}
+    free_axes = None if free_axis is None else shapes.dynamic_shapes(module, examples)
     with _quietly():
         program = torch.onnx.export(module.eval(), examples, dynamic_shapes=free_axes, opset_version=20, verbose=False)
         assert program is not None
@@ -63,8 +68,7 @@ def save_text_graph(module: nn.Module, table: Tensor, tokenizer: Tokenizer, fold
     np.save(folder / "tokens.npy", table.detach().half().numpy())
     tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
     example = table[tokenizer.encode("two people cross the road").ids][None].detach()
-    free_axes = None if tokenizer.padding else ({1: torch.export.Dim.DYNAMIC},)
-    export(module, (example,), folder / "text.onnx", free_axes)
+    export(module, (example,), folder / "text.onnx", None if tokenizer.padding else 1)
 
 
 @torch.no_grad()

@@ -46,4 +46,4 @@ class _LayerStatistics(nn.Module):
 
 def convert(checkpoint: Checkpoint, path: Path) -> None:
     encoder = load_model(AutoModel, checkpoint, attn_implementation="eager").encoder
-    export(_LayerStatistics(encoder), (torch.zeros(3, SAMPLE_RATE),), path, ({0: torch.export.Dim.DYNAMIC},))
+    export(_LayerStatistics(encoder), (torch.zeros(3, SAMPLE_RATE),), path, free_axis=0)
