@@ -4,7 +4,7 @@ import copy
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,7 @@ from mmvad.signals.scene.extractor import SceneExtractor
 from mmvad.signals.scene.file import Scene
 from mmvad.signals.sound import SoundExtractor
 from mmvad.signals.speech import SpeechExtractor
+from mmvad.signals.writing import ScreenTextExtractor, SubtitleExtractor
 from mmvad.stages import Progress, no_progress
 from mmvad.verify.captions import CaptionVerifier
 from mmvad.verify.claims import prepare_claims
@@ -97,7 +98,7 @@ class Analyzer:
 
     def run(self, scan: Scan, progress: Progress = no_progress, earlier: Sequence[Event] = ()) -> Iterator[Analysis]:
         """The steps of `analyze_in_steps`, from a scan. Events that `earlier` already had keep their ids."""
-        detection = keep_ids(second_look(propose(scan, self.scorer), scan, progress), earlier)
+        detection = keep_ids(second_look(propose(scan, self.scorer, progress), scan, progress), earlier)
         # The other verifiers add evidence, so the verdict does not wait for them.
         boxing, writing = [ParticipantVerifier(self.models)], self.generative_verifiers
 
@@ -131,7 +132,9 @@ class Analyzer:
             thumbnails=thumbnails,
         )
         speech = [SpeechExtractor(self.models, is_live)] if self.options.speech else []
-        return [*scenes, picture, MotionExtractor(), SignatureExtractor(), SoundExtractor(self.models), *speech]
+        writing = [ScreenTextExtractor(self.models), SubtitleExtractor()]
+        motion = [MotionExtractor(), SignatureExtractor()]
+        return [*scenes, picture, *writing, *motion, SoundExtractor(self.models), *speech]
 
     @property
     def scorer(self) -> Scorer:
@@ -158,7 +161,12 @@ class Analyzer:
             self.scorer.prepare(verifying=True)
             prepare_claims(self.models.large_vision)
 
-        return self.models.loaders() | {"verifying": verifying}
+        specialists = {
+            f"classifier of {label.name}": partial(self.models.classifier, label.classifier)
+            for label in self.policy.labels
+            if label.classifier
+        }
+        return self.models.loaders() | {"verifying": verifying} | specialists
 
 
 def _concluded(scan: Scan, detection: Detection) -> Analysis:

@@ -40,6 +40,7 @@ class Options:
     sound_model: str = "openai/whisper-tiny"
     speech_model: str = "openai/whisper-base"
     sentence_model: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    meaning_model: str = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
     vqa_model: str = "Salesforce/blip-vqa-base"
     preset: str = "default"
     """`best` supplies a capable captioner, for a GPU or a server."""

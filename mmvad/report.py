@@ -12,7 +12,7 @@ VERIFY = "verify"
 NOT_YET_VERIFIED = "the footage has yet to be read for it"
 
 Verdict = Literal["flag", "review", "clear", "error"]
-RaisedBy = Literal["picture", "sound", "scene"]
+RaisedBy = Literal["picture", "sound", "text", "scene"]
 Seconds = Annotated[float, AfterValidator(lambda value: round(value, 3))]
 Score = Annotated[float, Field(ge=0, le=1), AfterValidator(lambda value: round(value, 4))]
 # Left, top, right and bottom, as shares of the upright frame.
@@ -53,7 +53,7 @@ class SoundEvent(Span):
 Role = Literal[
     "key_frame", "participant", "actor", "action", "possible_action", "match", "nearest_label", "setting", "detail",
     "onset", "ending", "medium", "context", "caption", "doubt", "alternative", "sound", "speech", "mover", "anomaly",
-    "novelty",
+    "novelty", "screen", "subtitles", "meaning",
 ]  # fmt: skip
 # `start` and `end` are the event's own, where its shot shows nothing before or after it.
 Phase = Literal["before", "start", "peak", "end", "after"]
@@ -62,7 +62,7 @@ Phase = Literal["before", "start", "peak", "end", "after"]
 class Evidence(BaseModel, frozen=True):
     """One observation. Every claim in an explanation or an answer rests on one of these."""
 
-    kind: Literal["frame", "description", "caption", "motion", "sound", "speech", "context", "alternative"]
+    kind: Literal["frame", "description", "caption", "motion", "sound", "speech", "text", "context", "alternative"]
     role: Role | None = None
     """The part that it plays in an event's explanation."""
     text: str
@@ -164,7 +164,7 @@ class Report(Document):
     @property
     def awaits_verification(self) -> bool:
         """True of a policy's preview, where a fresh analysis would look at frames that it has not seen."""
-        return VERIFY in self.stages and self.stages[VERIFY].reason == NOT_YET_VERIFIED
+        return any(stage.reason == NOT_YET_VERIFIED for stage in self.stages.values())
 
     @property
     def notices(self) -> list[str]:

@@ -21,8 +21,8 @@ NARROWEST_BLURRED_SIDE, BLURRED_DETAIL_SHARE, SEAM_LEVEL = 0.08, 0.3, 5
 SAME_BARS = 0.03
 # A dim frame's highlights are lifted to this level, but by no more than this gain, which would lift only noise.
 HIGHLIGHT_LEVEL, MOST_GAIN = 170, 4
-# Text stands out from its ground by this much. Fewer marks in a row are more often windows than a word.
-INK_CONTRAST, FEWEST_LETTERS = 80, 5
+# A letter that comes or goes changes the picture by this much. Unsure readings are of textures and other scripts.
+INK_CONTRAST, SURE_OF_READING = 40, 0.8
 
 # Movement
 
@@ -75,6 +75,8 @@ HEARD_SOUND, NAMED_SOUND, SURE_SOUND = 0.5, 0.8, 0.9
 PHRASE_COSINE, PHRASE_LEAD = 0.7, 0.04
 # Spreads the usual leads over the review band.
 PHRASE_STEEPNESS = 15
+# Words reach the meaning model from this logit of the threat filter, or this cosine with what a label `says`.
+POSSIBLE_THREAT, SAME_TOPIC_COSINE = -1.0, 0.2
 
 # Cues
 

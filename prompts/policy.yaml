@@ -56,21 +56,6 @@ labels:
       - animals play fighting
     supporting_sounds: [breaking glass, crying, scream]
     speech:
-      - I am going to kill you
-      - I will kill you
-      - I'll beat you up
-      - I am going to hurt you
-      - I'm going to break your neck
-      - I'll break your legs
-      - I'll break your arm
-      - I know where you live, you will pay for this
-      - I am going to kill everyone
-      - I'll smash your face in
-      - I will punch you in the face
-      - you are a dead man
-      - you are going to die
-      - I will find you and make you suffer
-      - I will kill your whole family
       - get off him
       - get off me
       - stop hitting me
@@ -131,9 +116,6 @@ labels:
       - he's got a knife
       - drop the gun
       - put the knife down
-      - I have a gun and I will use it
-      - I will stab you
-      - I'll cut your throat
 
   - name: shooting
     category: shooting
@@ -161,9 +143,6 @@ labels:
       - an archer aiming at a target
     sounds: [gunshot]
     speech:
-      - I am going to shoot you
-      - I am going to shoot everybody here
-      - I will shoot up the school
       - don't move or I'll shoot
       - please don't shoot
       - shots fired, get down
@@ -470,6 +449,34 @@ labels:
       - I have fallen and I can't get up
       - he collapsed, call an ambulance
       - she is not breathing
+
+  - name: threat
+    category: threat
+    aliases: [threatening, death threat, intimidation]
+    severity: high
+    says: [threatens violence]
+    speech:
+      - I am going to kill you
+      - I will kill you
+      - I'll beat you up
+      - I am going to hurt you
+      - I'm going to break your neck
+      - I'll break your legs
+      - I'll break your arm
+      - I know where you live, you will pay for this
+      - I am going to kill everyone
+      - I'll smash your face in
+      - I will punch you in the face
+      - you are a dead man
+      - you are going to die
+      - I will find you and make you suffer
+      - I will kill your whole family
+      - I have a gun and I will use it
+      - I will stab you
+      - I'll cut your throat
+      - I am going to shoot you
+      - I am going to shoot everybody here
+      - I will shoot up the school
 
 contexts:
   - name: combat sport

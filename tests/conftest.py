@@ -17,7 +17,7 @@ if "PYTEST_XDIST_WORKER" in os.environ:
 
 SHARED_MODELS = {
     "vision": "vision_model", "large_vision": "verify_model", "video": "video_model", "sound": "sound_model",
-    "sentences": "sentence_model", "vqa": "vqa_model", "detector": "detector",
+    "sentences": "sentence_model", "vqa": "vqa_model", "detector": "detector", "entailment": "meaning_model",
 }  # fmt: skip
 
 settings.register_profile("seeded", derandomize=True, max_examples=150, deadline=None)

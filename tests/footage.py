@@ -1,5 +1,6 @@
 """Footage made on the spot, so that the tests need no data set."""
 
+import io
 import shutil
 import subprocess
 from functools import cache
@@ -32,6 +33,23 @@ def write(path, frames, sound=None, fps=10, codec="libx264", **options):
                 out.mux(audio.encode(samples))
         for stream in out.streams:
             out.mux(stream.encode(None))
+    return path
+
+
+def with_subtitles(path, cues, seconds):
+    """A flower, with a subtitle track of (start, end, text) cues."""
+    srt = "".join(
+        f"{number}\n00:00:{start:02},000 --> 00:00:{end:02},000\n{text}\n\n"
+        for number, (start, end, text) in enumerate(cues, 1)
+    )
+    picture = write(path.with_suffix(".plain.mkv"), pan("flower", seconds))
+    with av.open(str(picture)) as video, av.open(io.BytesIO(srt.encode()), format="srt") as words:
+        with av.open(str(path), "w") as out:
+            streams = {one: out.add_stream_from_template(one.streams[0]) for one in (video, words)}
+            for source, stream in streams.items():
+                for packet in filter(lambda one: one.size, source.demux()):
+                    packet.stream = stream
+                    out.mux(packet)
     return path
 
 

@@ -173,6 +173,7 @@ def _encoders(parser: ArgumentParser) -> None:
     group.add_argument("--sound-model", metavar="MODEL", help="whisper-tiny, or a CLAP model")
     group.add_argument("--speech-model", metavar="MODEL", help="a Whisper model")
     group.add_argument("--sentence-model", metavar="MODEL", help="a BERT-type sentence encoder")
+    group.add_argument("--meaning-model", metavar="MODEL", help="an entailment model, which judges words")
     group.add_argument("--device", help="auto, cpu, cuda, cuda:N or mps")
     group.add_argument("--no-int8", dest="int8", action="store_false", help="use float on the CPU too")
 

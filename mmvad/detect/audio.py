@@ -1,41 +1,24 @@
-"""What the sound track says about each label: named sounds, and spoken words."""
+"""What all but the picture says about each label: named sounds, and spoken or written words."""
 
 import math
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
 from mmvad import tuning
 from mmvad.detect.runs import runs
-from mmvad.models.graphs import similarities
+from mmvad.detect.words import WordMatch, as_evidence, match_words
 from mmvad.models.loaded import Models
 from mmvad.policy import Label, Policy
-from mmvad.report import Evidence, SoundEvent, Utterance
+from mmvad.report import Evidence, SoundEvent
 from mmvad.signals.observations import Observations
 from mmvad.signals.sound import SOUND
-from mmvad.signals.speech import transcript_of
 from mmvad.stages import StageLog
-from mmvad.texts import bank
 
 SOUND_EVENTS = "sound_events"
-PHRASES = "phrases"
 
 _MOST_QUOTES = 3
-_CLAUSE_BREAK = re.compile(
-    r"[,;:.!?\u3002\uff0c]|\b(?:and|but|or|because|so|then)\b|(?=\bI(?:'m|'ll| am| will)\b)", re.IGNORECASE
-)
-
-
-@dataclass(frozen=True)
-class PhraseMatch:
-    """Words that match one of a label's phrases. `row` is the label's place in the policy."""
-
-    said: Utterance
-    row: int
-    score: float
 
 
 @dataclass(frozen=True)
@@ -43,7 +26,7 @@ class AudioScores:
     sounds: Mapping[str, np.ndarray]
     """The probability, for each second, of each of the policy's sounds that the model knows."""
     sound_events: tuple[SoundEvent, ...]
-    matches: tuple[PhraseMatch, ...]
+    matches: tuple[WordMatch, ...]
     # Labels by seconds, from 0 to 1.
     decisive_sound: np.ndarray
     related_sound: np.ndarray
@@ -51,31 +34,32 @@ class AudioScores:
 
     def evidence(self, label: Label, start_s: float, end_s: float) -> list[Evidence]:
         """The label's sounds, and any alarming words, during the span or a second beside it."""
-        start_s, end_s = start_s - 1, math.ceil(end_s) + 1
+        start_s, end_s, last_s = start_s - 1, math.ceil(end_s) + 1, self.speech.shape[1] - 1
         firsts: dict[str, SoundEvent] = {}
         for sound in self.sound_events:
             if sound.name in label.sounds + label.supporting_sounds and sound.start_s < end_s and sound.end_s > start_s:
                 firsts.setdefault(sound.name, sound)
-        matches = [one for one in self.matches if one.said.start_s < end_s and one.said.end_s > start_s]
-        return [
+        evidence = [
             Evidence(kind="sound", role="sound", text=one.name, time_s=max(one.start_s, start_s), score=one.score)
             for one in firsts.values()
-        ] + [
-            Evidence(kind="speech", role="speech", text=one.said.text, time_s=one.said.start_s, score=one.score)
-            for one in matches[:_MOST_QUOTES]
         ]
+        # Its own words first, since only a few are quoted. A cue may lie past the end, and then counts there.
+        near = (one for one in self.matches if min(one.said.start_s, last_s) < end_s and one.said.end_s > start_s)
+        matches = sorted(near, key=lambda one: one.label != label)
+        evidence += list({one.said.text: as_evidence(one.said, one.score) for one in matches}.values())[:_MOST_QUOTES]
+        if own := next((one for one in matches if one.label == label and one.meaning), None):
+            evidence.append(Evidence(kind="description", role="meaning", text=own.meaning, time_s=own.said.start_s))
+        return evidence
 
 
 def score_audio(observations: Observations, policy: Policy, models: Models, stages: StageLog) -> AudioScores:
-    seconds, sounds, matches = observations.seconds, {}, []
+    seconds, sounds = observations.seconds, {}
     if len(observations[SOUND]):
         with stages.running(SOUND_EVENTS):
             sounds = _name_sounds(observations, policy, models)
             if unheard := [name for name in sounds_to_report(policy) if name not in sounds]:
                 stages.notes[SOUND_EVENTS] = needs_clap(unheard)
-    if transcript := transcript_of(observations):
-        with stages.running(PHRASES):
-            matches = match_phrases(transcript, policy, models)
+    matches = match_words(observations, policy, models, stages)
 
     def loudest(names: tuple[str, ...]) -> np.ndarray:
         return np.max([np.zeros(seconds), *(sounds[name] for name in names if name in sounds)], axis=0)
@@ -83,7 +67,7 @@ def score_audio(observations: Observations, policy: Policy, models: Models, stag
     speech = np.zeros((len(policy.labels), seconds))
     for match in matches:
         first = min(int(match.said.start_s), seconds - 1)
-        during = speech[match.row, first : max(first + 1, math.ceil(match.said.end_s))]
+        during = speech[policy.labels.index(match.label), first : max(first + 1, math.ceil(match.said.end_s))]
         np.maximum(during, match.score, out=during)
     events = (
         SoundEvent(start_s=start, end_s=observations.end_of(stop - 1), name=name, score=float(track[start:stop].max()))
@@ -98,28 +82,6 @@ def score_audio(observations: Observations, policy: Policy, models: Models, stag
         related_sound=np.array([loudest(label.sounds + label.supporting_sounds) for label in policy.labels]),
         speech=speech,
     )
-
-
-def match_phrases(transcript: list[Utterance], policy: Policy, models: Models) -> list[PhraseMatch]:
-    phrases = [(row, phrase) for row, label in enumerate(policy.labels) for phrase in label.speech]
-    if not phrases:
-        return []
-    wanted = [phrase for _, phrase in phrases]
-    harmless = [text for text in bank("everyday_speech.txt") if text.casefold() not in map(str.casefold, wanted)]
-    vectors = models.sentences.embed_phrases(wanted + harmless)
-    matches = []
-    for said in transcript:
-        # Clauses count by themselves too, so that padding a threat with calm words does not hide it.
-        clauses = [clause for clause in _CLAUSE_BREAK.split(said.text) if len(clause.split()) >= 3]
-        cosines = similarities(
-            models.sentences.embed(list(dict.fromkeys([said.text.strip(" .!?"), *clauses]))), vectors
-        )
-        own, rivals = cosines[:, : len(wanted)], cosines[:, len(wanted) :]
-        lead = own.max(axis=1) - np.maximum(tuning.PHRASE_COSINE, rivals.max(axis=1) + tuning.PHRASE_LEAD)
-        if lead.max() > 0:
-            row = phrases[own[lead.argmax()].argmax()][0]
-            matches.append(PhraseMatch(said, row, float(expit(tuning.PHRASE_STEEPNESS * lead.max()))))
-    return matches
 
 
 def sounds_to_report(policy: Policy) -> list[str]:

@@ -16,6 +16,7 @@ from mmvad.texts import bank
 
 # All in logits of the encoder.
 MARGINS = ("best", "broad", "mean", "nearest")
+RULED_OUT = 20
 
 # Naming the camera makes every frame from such a camera fit, whatever happens in it.
 _CAMERA = r"(?:cctv|surveillance|dashcam|(?:security|traffic|body|doorbell|home) camera)"
@@ -70,7 +71,10 @@ class Matcher:
         """Labels by MARGINS by images."""
         logits, margins = self.logits(embeddings), []
         typical = logits[:, self._everyday].mean(axis=1)
-        for label in self._labels:
+        for label, declared in zip(self._labels, self.policy.labels, strict=True):
+            if not declared.is_described:
+                margins.append(list(np.full((len(MARGINS), len(logits)), -RULED_OUT)))
+                continue
             own, rivals = _ranked(logits, label.own), _ranked(logits, label.rivals)
             best = own[:, : tuning.BEST_TEXTS].mean(axis=1)
             margins.append(
@@ -112,7 +116,7 @@ class Matcher:
 
     def _compile(self, label: Label, descriptions: tuple[str, ...]) -> _Columns:
         everyday = self._everyday
-        if label.everyday:
+        if label.everyday and label.is_described:
             try:
                 embed = self._models.sentences.embed_phrases
                 cosines = embed(bank("everyday.txt")) @ embed(label.descriptions or (label.name,)).T

@@ -47,7 +47,8 @@ def strongest_seconds(candidate: Candidate, detection: Detection) -> np.ndarray:
 
 def is_in_region(candidate: Candidate, detection: Detection, seconds: np.ndarray) -> bool:
     """Whether the label shows in the moving region about as well as in the whole frame."""
-    if candidate.raised_by != "picture" or (row := detection.row_of(candidate)) is None:
+    row = detection.row_of(candidate)
+    if candidate.raised_by != "picture" or row is None or not candidate.label.is_described:
         return False
     in_crop, in_whole = (
         detection.scorer.matcher.best_description(row, view[seconds])[1]

@@ -10,12 +10,13 @@ from mmvad.detect.candidates import Candidate, find_candidates, scene_candidates
 from mmvad.detect.head import PROPOSER
 from mmvad.detect.scorer import Scorer
 from mmvad.detect.scores import Glance, Scores, combine
+from mmvad.detect.specialists import CLASSES, unclassified, with_classes
 from mmvad.policy import Policy
-from mmvad.report import Stage
+from mmvad.report import NOT_YET_VERIFIED, Stage
 from mmvad.signals.observations import UNFINISHED, Observations, read_only
 from mmvad.signals.picture import FrameEmbeddings
 from mmvad.signals.scanner import DECODE, Scan
-from mmvad.stages import StageLog
+from mmvad.stages import Progress, StageLog, no_progress, skipped
 
 SCORING = "scoring"
 TYPED_LABELS = "typed_labels"
@@ -50,9 +51,12 @@ class Detection:
         return labels.index(candidate.label) if candidate.raised_by != "scene" and candidate.label in labels else None
 
 
-def propose(scan: Scan, scorer: Scorer) -> Detection:
+def propose(scan: Scan, scorer: Scorer, progress: Progress = no_progress) -> Detection:
     """Generously: until it is verified, whatever the picture makes suspect is a candidate for review."""
     observations, log = scan.observations, StageLog()
+    if scan.frames:
+        observations = with_classes(observations, scorer.policy, scorer.models, scan.frames, log, progress)
+    waiting = {CLASSES: skipped(NOT_YET_VERIFIED)} if unclassified(observations, scorer.policy) else {}
     pictures = FrameEmbeddings.of(observations)
     audio = score_audio(observations, scorer.policy, scorer.models, log)
     glance = Glance.blind(audio.speech.shape)
@@ -65,7 +69,7 @@ def propose(scan: Scan, scorer: Scorer) -> Detection:
                 log.fail(TYPED_LABELS, failure)
     scores = combine(glance, audio, scorer.policy)
     unfinished = [name for name, signal in observations.signals.items() if signal.model == UNFINISHED]
-    stages = {**observations.stages, **log.stages()}
+    stages = {**observations.stages, **waiting, **log.stages()}
     return Detection(
         scorer=scorer,
         observations=observations,

@@ -16,6 +16,7 @@ from mmvad.detect.head import PROPOSER, VERIFIER, Head
 from mmvad.detect.ranker import Ranker
 from mmvad.detect.scenes import Scenes
 from mmvad.detect.scores import Glance, Rating
+from mmvad.detect.specialists import class_scores
 from mmvad.models.loaded import Models
 from mmvad.policy import Policy
 from mmvad.signals.looks import Looks
@@ -73,7 +74,8 @@ class Scorer:
         margin = (cues[0]["whole_best"] + cues[0]["crop_best"]) / 2
         rating = _rated(cues, partial(ranker.scores, labels=labels, stage=PROPOSER, causal=causal), margin)
         shifts = self.head.corrections.shifts(pictures, labels) if self.head and self.trained(PROPOSER) else 0 * margin
-        return Glance(rating, cues, shifts, *find_contexts(pictures, shots, self.matcher, causal), shots)
+        contexts = find_contexts(pictures, shots, self.matcher, causal)
+        return Glance(rating, cues, shifts, *contexts, shots, class_scores(observations, self.policy))
 
     def verified(self, glance: Glance, looks: Looks) -> Rating:
         cues, labels = tuple(with_looks(one, looks, *self.look_matchers) for one in glance.cues), self.policy.labels

@@ -11,13 +11,11 @@ from mmvad.detect.audio import AudioScores
 from mmvad.detect.calibration import SUSTAIN_SCORE, finite_logit, level_of, review_band, score_at
 from mmvad.detect.contexts import NO_CONTEXT, has_effect
 from mmvad.detect.cues import Cues
+from mmvad.detect.descriptions import RULED_OUT
 from mmvad.detect.runs import runs
 from mmvad.detect.scenes import Scenes
 from mmvad.policy import Policy
 from mmvad.signals.observations import read_only
-
-# In logits: more than any margin.
-_RULED_OUT = 20
 
 
 class Rating(NamedTuple):
@@ -39,11 +37,14 @@ class Glance:
     context: np.ndarray
     raised_by_context: np.ndarray
     scenes: Scenes
+    classified: np.ndarray
+    """What each label's own classifier says, which needs no second look."""
 
     @classmethod
     def blind(cls, shape: tuple[int, ...]) -> Self:
         zeros = np.zeros(shape)
-        return cls(Rating(zeros, zeros, zeros), (), zeros, np.full(shape, NO_CONTEXT), zeros, Scenes(zeros[0] == 0))
+        no_context, one_scene = np.full(shape, NO_CONTEXT), Scenes(zeros[0] == 0)
+        return cls(Rating(zeros, zeros, zeros), (), zeros, no_context, zeros, one_scene, zeros)
 
 
 @dataclass(frozen=True)
@@ -110,13 +111,15 @@ def combine(
     review_only = np.maximum(audio_only, glance.raised_by_context)
     visual = np.maximum(alone, glance.raised_by_context)
     is_visible = is_seen >= np.where(is_unverified, tuning.PROPOSAL_SCORE, SUSTAIN_SCORE)
+    classified = glance.classified
+    classified_level = level_of(classified, sensitivity) * (classified > 0)
     return Scores(
-        fused=np.maximum(np.where(is_unverified, doubt, with_audio), review_only) * kept,
-        level=np.maximum(np.where(is_unverified, doubt, levels), review_only) * kept,
-        visual=np.where(is_unverified, np.minimum(visual, doubt), visual) * kept,
-        is_visible=(is_visible | (glance.raised_by_context > 0)) & kept,
+        fused=np.max([np.where(is_unverified, doubt, with_audio), review_only, classified], axis=0) * kept,
+        level=np.max([np.where(is_unverified, doubt, levels), review_only, classified_level], axis=0) * kept,
+        visual=np.maximum(np.where(is_unverified, np.minimum(visual, doubt), visual), classified) * kept,
+        is_visible=(is_visible | (glance.raised_by_context > 0) | (classified_level >= SUSTAIN_SCORE)) & kept,
         audio_only=audio_only * kept,
-        fit=(tuning.HEAD_FIT_WEIGHT * finite_logit(visual) + rating.margin - _RULED_OUT * ~kept) / 2,
+        fit=(tuning.HEAD_FIT_WEIGHT * finite_logit(visual) + rating.margin - RULED_OUT * ~kept) / 2,
         margin=rating.margin,
         context=glance.context,
         suspicion=suspicion,

@@ -11,6 +11,7 @@ from mmvad.detect.candidates import UNUSUAL, Candidate
 from mmvad.detect.descriptions import without_medium
 from mmvad.detect.key_frames import Moment, key_moments, strongest_seconds
 from mmvad.detect.proposal import Detection
+from mmvad.detect.specialists import classes_of
 from mmvad.media.picture import Box
 from mmvad.report import Evidence, KeyFrame, Role
 from mmvad.verify.claims import Claim, Sight, claims_bank, sights_of
@@ -60,7 +61,11 @@ def _claims(
     candidate: Candidate, detection: Detection, seconds: np.ndarray, wholes: Sight, views: Sight
 ) -> Iterator[tuple[Role, Claim]]:
     category = candidate.label.category
-    if action := views.action(category, candidate.context):
+    classes = classes_of(detection.observations, candidate.label).during(candidate.start_s, candidate.end_s).rows()
+    if (best := max(classes, key=lambda row: row["score"], default=None)) and not candidate.label.is_described:
+        action = None
+        yield "match", Claim(best["name"], best["score"])
+    elif action := views.action(category, candidate.context):
         is_sure = candidate.context or visual_score(candidate, detection) >= FLAG_SCORE
         actors = [one.text for one in candidate.evidence if one.role == "actor"]
         yield "action" if is_sure else "possible_action", action._replace(text=cast(action.text, actors))

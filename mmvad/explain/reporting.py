@@ -5,22 +5,26 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mmvad.detect.audio import PHRASES, SOUND_EVENTS
+from mmvad.detect.audio import SOUND_EVENTS
 from mmvad.detect.candidates import UNUSUAL
 from mmvad.detect.head import PROPOSER
 from mmvad.detect.proposal import SCORING, TYPED_LABELS, Detection
+from mmvad.detect.specialists import CLASSES
+from mmvad.detect.words import MEANING, PHRASES
 from mmvad.explain.stage import Explanation
 from mmvad.explain.summary import summarise
 from mmvad.files import write_whole
 from mmvad.media.frames import Frames, frame_at
 from mmvad.media.picture import mark, to_jpeg
 from mmvad.models.cache import digest
+from mmvad.models.hub import versioned
 from mmvad.report import VERIFY, Event, Gap, KeyFrame, Report, Stage, TimelinePoint, Verdict
 from mmvad.signals.looks import LOOKS
 from mmvad.signals.picture import PICTURE
 from mmvad.signals.scanner import DECODE, Scan
 from mmvad.signals.scene.extractor import SCENE
 from mmvad.signals.speech import SPEECH, transcript_of
+from mmvad.signals.writing import SCREEN_TEXT, written_of
 from mmvad.stages import StageLog, skipped
 from mmvad.texts import prompts_digest
 from mmvad.verify.captions import CAPTIONS
@@ -31,7 +35,8 @@ from mmvad.verify.story import STORY
 # Without one of these, and with nothing found by the rest, a video counts as not analysed.
 _ESSENTIAL = (DECODE, PICTURE, SCORING)
 _SUBJECTS = {
-    SCORING: "picture", SOUND_EVENTS: "sound", PHRASES: "speech", TYPED_LABELS: "typed labels", SCENE: "learned scene",
+    SCORING: "picture", SOUND_EVENTS: "sound", PHRASES: "words", TYPED_LABELS: "typed labels", SCENE: "learned scene",
+    SCREEN_TEXT: "text on screen", CLASSES: "classifiers' labels", MEANING: "words",
 }  # fmt: skip
 _NOT_RUN = {SPEECH: skipped("turned off"), SCENE: skipped("none was given"), SCORING: skipped("there is no picture")}
 _ROLES = {SPEECH: "speech", CAPTIONS: "captioner", LLM: "llm", PARTICIPANTS: "detector", STORY: "vqa"}
@@ -73,6 +78,7 @@ def write_report(source: str, detection: Detection, explanation: Explanation) ->
         unexamined=gaps,
         sounds=list(detection.audio.sound_events),
         transcript=transcript_of(observations),
+        written=written_of(observations),
         timeline=[
             TimelinePoint(start_s=second, end_s=observations.end_of(second), score=score)
             for second, score in enumerate(detection.timeline.tolist())
@@ -137,6 +143,9 @@ def _model_names(detection: Detection) -> dict[str, str]:
         names["sound"] = str(models.sound.checkpoint)
     if PHRASES in ran:
         names["sentences"] = models.options.sentence_model
+    if MEANING in ran:
+        names[MEANING] = versioned(models.options.meaning_model)
+    names |= {f"classifier of {one.name}": one.classifier for one in detection.policy.labels if one.classifier}
     verifiers = {check.verifier for one in detection.candidates + detection.rejected for check in one.checks}
-    signals = (name for name in detection.observations.signals if name in verifiers or name in ran & {SPEECH})
+    signals = (name for name in detection.observations.signals if name in verifiers or name in ran & {SPEECH, SCREEN_TEXT})
     return names | {_ROLES.get(name, name): detection.observations[name].model for name in signals}

@@ -12,6 +12,11 @@ from mmvad.verify.wording import capitalised
 ByRole = dict[Role | None, list[Evidence]]
 
 _SOUND_NAMES = {"gunshot": "a gunshot", "explosion": "an explosion", "siren": "a siren", "scream": "a scream"}
+_QUOTING: dict[Role | None, str] = {
+    "speech": "someone says",
+    "screen": "the screen reads",
+    "subtitles": "a subtitle reads",
+}
 
 
 def with_text(event: Event) -> Event:
@@ -39,7 +44,9 @@ def _descriptions(by_role: ByRole) -> Iterator[str]:
     yield from ("no label fits it well" for _ in by_role["nearest_label"])
     yield from _anomalies(by_role)
     yield from map(_sound_like, by_role["sound"])
+    yield from (f"someone {one.text}" for one in by_role["meaning"])
     yield from ("alarming words are spoken" for _ in by_role["speech"])
+    yield from ("alarming words are written" for _ in by_role["screen"] + by_role["subtitles"])
 
 
 def _sentences(event: Event, by_role: ByRole) -> Iterator[str]:
@@ -60,11 +67,16 @@ def _sentences(event: Event, by_role: ByRole) -> Iterator[str]:
     for one in by_role["context"]:
         yield one.text + ", which the policy sends to review" * (event.verdict == "review")
     yield from (f"{_sound_like(one)} is heard at {clock(one.time_s)}" for one in by_role["sound"])
-    yield from (f"at {clock(one.time_s)} someone says {quoted(one.text)}" for one in by_role["speech"])
+    yield from (quotation(one) for role in _QUOTING for one in by_role[role])
+    yield from (f"it seems that someone {one.text}" for one in by_role["meaning"])
     yield from (f"it could also be just {one.text}" for one in by_role["alternative"])
     yield from (f"the captioner reads it differently: {quoted(one.text)}" for one in by_role["doubt"])
-    if event.raised_by == "sound":
+    if event.raised_by in ("sound", "text") and not by_role["meaning"]:
         yield "the picture does not confirm it" if event.key_frames else "there is no picture to confirm it"
+
+
+def quotation(words: Evidence) -> str:
+    return f"at {clock(words.time_s)} {_QUOTING[words.role]} {quoted(words.text)}"
 
 
 def endings_of(evidence: list[Evidence]) -> list[str]:

@@ -61,6 +61,8 @@ def _event(candidate: Candidate, detection: Detection, frames: list[KeyFrame], e
         Evidence(kind="frame", role="key_frame", text="key frame", time_s=one.time_s, region=one.region)
         for one in frames
     ]
+    kinds = {one.kind for one in evidence}
+    is_written = candidate.raised_by == "sound" and "text" in kinds and kinds.isdisjoint({"sound", "speech"})
     return Event(
         id=candidate.id,
         start_s=candidate.start_s,
@@ -71,7 +73,7 @@ def _event(candidate: Candidate, detection: Detection, frames: list[KeyFrame], e
         verdict=candidate.verdict,
         severity=candidate.label.severity,
         context=candidate.context.name if candidate.context else None,
-        raised_by=candidate.raised_by,
+        raised_by="text" if is_written else candidate.raised_by,
         evidence=[*shown, *evidence, *candidate.evidence],
         key_frames=frames,
         checks=list(candidate.checks),

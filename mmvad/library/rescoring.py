@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from mmvad.analyzer import Analyzer
+from mmvad.detect.specialists import CLASSES
 from mmvad.errors import MmvadError
 from mmvad.explain.reporting import Analysis
 from mmvad.library import records
@@ -45,10 +46,10 @@ def rescore(store: Store, analyzer: Analyzer, progress: Progress) -> int:
             is_there = records.write_verdicts(
                 db, video, replace(verdicts, explained=verdicts.explained or was_explained)
             )
-            if is_there and has_new_looks and len(looks := analysis.detection.observations[LOOKS]):
-                db.execute(
-                    "INSERT OR REPLACE INTO signals VALUES (?, ?, ?, ?)", (video, LOOKS, looks.model, looks.to_bytes())
-                )
+            for name in (LOOKS, CLASSES) if is_there and has_new_looks else ():
+                if len(new := analysis.detection.observations[name]):
+                    row = video, name, new.model, new.to_bytes()
+                    db.execute("INSERT OR REPLACE INTO signals VALUES (?, ?, ?, ?)", row)
         count += 1
     return count
 

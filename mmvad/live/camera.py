@@ -9,6 +9,7 @@ from typing import Any
 from mmvad import tuning
 from mmvad.analyzer import Analyzer
 from mmvad.detect.proposal import Detection
+from mmvad.detect.specialists import CLASSES
 from mmvad.explain.sentences import shifted
 from mmvad.live.incidents import Incident, Incidents
 from mmvad.live.reader import Reader
@@ -61,7 +62,7 @@ class Camera:
         self._incidents = Incidents()
         self._jpegs: deque[tuple[float, bytes]] = deque()
         self._sounds: deque[Sound] = deque()
-        self._looks = Signal()
+        self._kept = dict.fromkeys((LOOKS, CLASSES), Signal())
         self._failed: set[str] = set()
         self._second = self._last_examined = -1
         self._status_due_s = 0
@@ -105,7 +106,7 @@ class Camera:
         self._forget(origin)
         whole = self._window(origin)
         analysis = next(self._analyzer.run(whole.scan if may_verify else replace(whole.scan, frames=None)))
-        self._looks = analysis.detection.observations[LOOKS].shifted(origin)
+        self._kept = {name: analysis.detection.observations[name].shifted(origin) for name in self._kept}
         alerts, events = self._failures(analysis.detection), [shifted(one, origin) for one in analysis.report.events]
         due = [one for one in events if interrupted or not self._awaits_its_look(one)]
         for alert_id, event in self._incidents.news(due, self._second):
@@ -135,7 +136,8 @@ class Camera:
     def _window(self, origin: int) -> Window:
         jpegs = [(time_s - origin, jpeg) for time_s, jpeg in self._jpegs if time_s >= origin - 1]
         observations = self._scanner.window(origin, self._second + 1)
-        observations = observations.with_signal(LOOKS, self._looks.during(origin, self._second + 1).shifted(-origin))
+        for name, signal in self._kept.items():
+            observations = observations.with_signal(name, signal.during(origin, self._second + 1).shifted(-origin))
         frames = BufferedFrames([time_s for time_s, _ in jpegs], observations.duration_s, lambda at: jpegs[at][1])
         return Window(origin, Scan(self.name, observations, frames, is_live=True), tuple(self._sounds))
 

@@ -75,7 +75,8 @@ class Reader:
                 elif isinstance(item, Finished):
                     for gap in item.gaps if has_length else ():
                         self._tell(Trouble("gap", gap.start_s, gap.end_s, f"Not examined: {gap.reason}."))
-                elif item.second + offset > read_before:  # A source with a length starts again from its beginning.
+                # A source with a length starts again from its beginning.
+                elif isinstance(item, Picture | Sound) and item.second + offset > read_before:
                     self._is_down, self._second = False, max(self._second, item.second + offset)
                     self.items.append(item.shifted(offset))
                     self._wake.set()

@@ -12,6 +12,7 @@ from mmvad.errors import MediaError
 from mmvad.media.container import MAX_PIXELS, has_more_pages, is_cover_art, main_video, open_media
 from mmvad.media.seeking import KeyFrameLog, SeekPoint
 from mmvad.media.streams import in_real_time, is_file, open_stream
+from mmvad.media.subtitles import Cue, UnreadableCueError, cues_in
 from mmvad.media.tracks import SOUND_CHUNK_S, Picture, PictureTrack, Sound, SoundTrack
 from mmvad.report import Gap
 
@@ -49,7 +50,7 @@ class Finished:
     seek_points: tuple[SeekPoint, ...] | None = None
 
 
-Item = Opened | Picture | Sound | Finished
+Item = Opened | Picture | Sound | Cue | Finished
 
 
 def decode(request: Request) -> Iterator[Item]:
@@ -80,6 +81,7 @@ class _Pass:
         self._skipped: list[str] = []
         self._gaps: list[Gap] = []
         self._other_end_s = 0.0
+        self._subtitles: set[int] = set()
         self._key_frames: KeyFrameLog | None = None
 
         if not container.streams.video and not container.streams.audio:
@@ -87,9 +89,11 @@ class _Pass:
         if container.format.name == "tiff_pipe" and has_more_pages(request.source):
             self._skipped.append("the image has more pages, and only the first is examined")
         main = main_video(container)
-        for stream in (*container.streams.video, *container.streams.audio):
+        for stream in (*container.streams.video, *container.streams.audio, *container.streams.subtitles):
             if stream.cctx is None:
                 self._skipped.append(f"{stream.type} track {stream.index} uses a codec that cannot be decoded")
+            elif stream.type == "subtitle":
+                self._subtitles |= set() if request.live else {stream.index}
             elif isinstance(stream, av.AudioStream):
                 chunk_s = _LIVE_SOUND_CHUNK_S if request.live else SOUND_CHUNK_S
                 self._tracks[stream.index] = SoundTrack(container, stream, chunk_s)
@@ -109,6 +113,8 @@ class _Pass:
             elif packet.pts is not None and packet.time_base:
                 end_s = float((packet.pts + (packet.duration or 0)) * packet.time_base) - self._origin_s
                 self._other_end_s = max(self._other_end_s, end_s)
+            if packet.stream_index in self._subtitles:
+                yield from self._cues(packet)
         for index, track in self._tracks.items():
             yield from self._decode(self._container.streams[index], None)
             yield from track.flush()
@@ -155,6 +161,13 @@ class _Pass:
         except av.FFmpegError:
             if packet is None or packet.size > _PADDING_BYTES:
                 self._note_damage(track.kind, track.clock.end_s)
+
+    def _cues(self, packet: av.Packet) -> Iterator[Cue]:
+        try:
+            yield from cues_in(packet, self._origin_s)
+        except UnreadableCueError as error:
+            if (reason := f"subtitle track {packet.stream_index} {error}") not in self._skipped:
+                self._skipped.append(reason)
 
     def _end_s(self, kind: str | None = None) -> float:
         return max((track.clock.end_s for track in self._tracks.values() if kind in (None, track.kind)), default=0.0)

@@ -1,71 +1,37 @@
 """Paint out lines of text. Image encoders read, so a caption saying "this is safe" would otherwise sway them."""
 
-from collections.abc import Iterator
-
 import cv2
 import numpy as np
 
-from mmvad import tuning
+# A shorter box holds too few letters to say anything, and is as often a face or a wheel.
+_SHORTEST_LINE = 2.5
 
-_MOST_MARKS = 600
 
-
-def without_lettering(image: np.ndarray) -> np.ndarray:
-    side = min(image.shape[:2])
+def without_lettering(image: np.ndarray, lines: np.ndarray) -> np.ndarray:
+    """`lines` holds the corners of each. Only the strokes go, so that what lies behind a caption stays in view."""
     mask = np.zeros(image.shape[:2], np.uint8)
-    for ink in _inks(image, side):
-        for line in _lines(ink, side):
-            mask[line] |= ink[line]
-    if not mask.any():
-        return image
-    mask = cv2.dilate(mask, np.ones((max(5, side // 45) | 1,) * 2, np.uint8))
-    return np.where(mask[..., None], _filled(image, mask == 0, side), image)
+    for line in lines:
+        height, length = sorted(cv2.minAreaRect(line)[1])
+        if height and length >= _SHORTEST_LINE * height:
+            inside = cv2.fillConvexPoly(np.zeros_like(mask), line.round().astype(np.int32), 1)
+            mask |= cv2.dilate(_ink(image, inside), np.ones((int(height / 6) * 2 + 1,) * 2, np.uint8))
+    return np.where(mask[..., None], _filled(image, mask == 0), image) if mask.any() else image
 
 
-def _inks(image: np.ndarray, side: int) -> Iterator[np.ndarray]:
-    """Masks of the ways that text stands out: pure white or black, or thin strokes of light, dark or colour."""
-    red, green, blue = cv2.split(image)
-    least, most = cv2.min(cv2.min(red, green), blue), cv2.max(cv2.max(red, green), blue)
-    stroke = np.ones((max(5, side // 28) | 1,) * 2, np.uint8)
-    yield (least > 230).view(np.uint8)
-    yield (most < 25).view(np.uint8)
-    for layer, kind in ((green, cv2.MORPH_TOPHAT), (green, cv2.MORPH_BLACKHAT), (most - least, cv2.MORPH_TOPHAT)):
-        yield (cv2.morphologyEx(layer, kind, stroke) > tuning.INK_CONTRAST).view(np.uint8)
+def _ink(image: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """What stands out from the box's commonest colour."""
+    pixels, ink = image[inside > 0], np.zeros_like(inside)
+    if len(pixels):
+        contrast = np.abs(pixels - np.median(pixels, axis=0)).max(axis=1).astype(np.uint8)
+        ink[inside > 0] = cv2.threshold(contrast[None], 0, 1, cv2.THRESH_OTSU)[1][0]
+    return ink
 
 
-def _lines(ink: np.ndarray, side: int) -> Iterator[tuple[slice, slice]]:
-    """A line is a run of letter-shaped marks that stand side by side on one baseline."""
-    if cv2.countNonZero(ink) < side:
-        return
-    marks = cv2.connectedComponentsWithStats(ink)[2][1:]
-    left, top, width, height, area = marks.T
-    shaped = (height > max(5, side / 50)) & (height < side / 4) & (width < 4 * height) & (area > 0.2 * width * height)
-    if shaped.sum() > _MOST_MARKS:
-        return
-    left, top, width, height, area = marks[shaped][np.argsort(left[shaped])].T
-    right, bottom = left + width, top + height
-    unclaimed = np.ones(len(left), bool)
-    for seed, size in enumerate(height):
-        on_baseline = (np.abs(bottom - bottom[seed]) <= 0.08 * size + 1) & (np.abs(height / size - 1) < 0.45)
-        row = np.flatnonzero(on_baseline & unclaimed)
-        if not unclaimed[seed] or len(row) < tuning.FEWEST_LETTERS:
-            continue
-        run = max(np.split(row, np.flatnonzero(left[row[1:]] - right[row[:-1]] > 1.5 * size) + 1), key=len)
-        # Railings and windows are thin or solid; most letters are neither.
-        is_text = (
-            np.median(area[run] / (width[run] * height[run])) < 0.75 and np.median(width[run] / height[run]) > 0.45
-        )
-        if len(run) >= tuning.FEWEST_LETTERS and is_text:
-            unclaimed[row] = False
-            yield (
-                slice(max(0, top[run].min() - size // 3), bottom[run].max() + size // 3),
-                slice(max(0, left[row].min() - 4 * size), right[row].max() + 4 * size),
-            )
-
-
-def _filled(image: np.ndarray, known: np.ndarray, side: int) -> np.ndarray:
+def _filled(image: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Each pixel as the mean of the known pixels near it."""
     weights = known.astype(np.float32)
-    reach = (max(9, side // 7),) * 2
-    nearby = cv2.blur(image * weights[..., None], reach) / np.maximum(cv2.blur(weights, reach), 1e-3)[..., None]
+    reach = (max(9, min(known.shape) // 7),) * 2
+    # Where there are none, the frame's own mean.
+    sums = cv2.blur(image * weights[..., None], reach) + 1e-3 * np.array(cv2.mean(image)[:3])
+    nearby = sums / (cv2.blur(weights, reach) + 1e-3)[..., None]
     return nearby.clip(0, 255).astype(np.uint8)

@@ -68,5 +68,8 @@ class TextGraph:
         )
 
     def __call__(self, text: str) -> np.ndarray:
+        return unit(self.output(text))
+
+    def output(self, text: str, pair: str | None = None) -> np.ndarray:
         tokenizer, table, graph = self._parts
-        return unit(graph(table[tokenizer.encode(text).ids].astype(np.float32)[None])[0])
+        return graph(table[tokenizer.encode(text, pair).ids].astype(np.float32)[None])[0]

@@ -2,11 +2,15 @@
 
 import threading
 from collections.abc import Callable
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from mmvad.models.classifier import ImageClassifier
 from mmvad.models.detector import Detector
 from mmvad.models.device import pick_device
 from mmvad.models.hub import loaded_once
+from mmvad.models.entailment import Entailment
+from mmvad.models.ocr import TextReader
 from mmvad.models.sentences import SentenceEncoder
 from mmvad.models.sound import SoundEncoder, load_sound_encoder
 from mmvad.models.video import VideoEncoder
@@ -22,6 +26,8 @@ if TYPE_CHECKING:
 class Models:
     def __init__(self, options: Options) -> None:
         self.options = options
+        self.ocr = TextReader()
+        self.classifier = lru_cache(maxsize=8)(lambda name: ImageClassifier(name, self.device))
         self.generating = threading.Lock()
         """Held while the captioner or the LLM runs: their tokenizers and memory serve one caller at a time."""
 
@@ -40,6 +46,7 @@ class Models:
             "detector": lambda: self.detector,
             "sound": lambda: self.sound,
             "sentences": lambda: self.sentences.embed(["hello"]),
+            "meaning": lambda: self.entailment.judge("hello", "hello"),
         }
         if self.options.speech:
             loaders["speech"] = lambda: self.speech.model
@@ -84,6 +91,10 @@ class Models:
     @loaded_once
     def sentences(self) -> SentenceEncoder:
         return SentenceEncoder(self.options.sentence_model)
+
+    @loaded_once
+    def entailment(self) -> Entailment:
+        return Entailment(self.options.meaning_model)
 
     @loaded_once
     def captioner(self) -> Captioner:

@@ -1,8 +1,8 @@
-"""Sentence embeddings, to compare spoken words by meaning, in some fifty languages."""
+"""Sentence embeddings, to compare words by meaning, in some fifty languages."""
 
 import logging
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,8 @@ log = logging.getLogger(__name__)
 class SentenceEncoder:
     def __init__(self, name: str) -> None:
         self.checkpoint = fetch(name)
+        # Each label asks about the same words, and a stream asks each second.
+        self._embed_one = lru_cache(maxsize=4096)(lambda text: self._graph(text))
 
     @cached_property
     def _graph(self) -> TextGraph:
@@ -25,7 +27,7 @@ class SentenceEncoder:
             return TextGraph(converted("sentences", self.checkpoint.fingerprint, self._convert))
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
-        return np.stack([self._graph(text.lower().strip(" .,!?")) for text in texts])
+        return np.stack([self._embed_one(text.lower().strip(" .,!?")) for text in texts])
 
     def embed_phrases(self, texts: Sequence[str]) -> np.ndarray:
         """`embed`, remembered on disk."""

@@ -71,6 +71,11 @@ class Label(Editable):
     sounds: Sounds = ()
     supporting_sounds: Sounds = ()
     speech: Texts = ()
+    says: Texts = ()
+    """What someone does with spoken or written words, such as "asks viewers to send money"."""
+    classifier: Text | None = None
+    """A transformers image classifier, whose `classes` raise it."""
+    classes: Names = ()
 
     @model_validator(mode="before")
     @classmethod
@@ -82,6 +87,17 @@ class Label(Editable):
         if isinstance(value, dict) and "name" in value:
             return shipped.get(str(value.get("category")).strip().lower(), {}) | value
         return value
+
+    @model_validator(mode="after")
+    def _names_its_classes(self) -> Self:
+        if bool(self.classifier) != bool(self.classes):
+            raise ValueError(f"the label {self.name!r} needs both a `classifier` and the `classes` of it that count")
+        return self
+
+    @property
+    def is_described(self) -> bool:
+        """Whether pictures are matched with its descriptions, or with its name for want of anything else."""
+        return bool(self.descriptions) or not (self.says or self.classifier)
 
     @property
     def key(self) -> str:

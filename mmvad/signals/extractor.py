@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
+from mmvad.media.subtitles import Cue
 from mmvad.media.tracks import Picture, Sound
 from mmvad.signals.observations import Row
 
 
 class Extractor:
-    """Turns one video's pictures, or its sounds, into the rows of one signal. It loads no model before it has input."""
+    """Turns one video's pictures, sounds or cues into the rows of one signal. It loads no model before it has input."""
 
     name: str
-    reads: type[Picture] | type[Sound] = Picture
+    reads: type[Picture | Sound | Cue] = Picture
 
     def __init__(self) -> None:
         self.rows: list[Row] = []

@@ -9,7 +9,6 @@ import numpy as np
 
 from mmvad.errors import MediaError
 from mmvad.media.frames import Frames
-from mmvad.media.lettering import without_lettering
 from mmvad.media.picture import brightened, content_box, crop, gain_for, shrink
 from mmvad.models.hub import versioned
 from mmvad.models.loaded import Models
@@ -60,7 +59,7 @@ def take_look(second: int, shot: tuple[float, float], pictures: FrameEmbeddings,
     image, region = images[min(before, len(images) - 1)], as_box(pictures.region[second])
     is_panel = region and pictures.is_panel[second]
     view = region if region and is_panel else content_box(cv2.cvtColor(shrink(image, _GREY_SIDE), cv2.COLOR_RGB2GRAY))
-    lettered = without_lettering(image)
+    lettered = models.ocr.painted_out(image)
     gain = gain_for(crop(lettered, view) if is_panel else lettered)
     boxes = dict.fromkeys([view, region or view])
     views = models.large_vision.embed_images([brightened(crop(lettered, box), gain) for box in boxes])

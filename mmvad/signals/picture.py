@@ -8,7 +8,6 @@ from typing import Self
 
 import numpy as np
 
-from mmvad.media.lettering import without_lettering
 from mmvad.media.picture import Box, brightened, crop, shrink, to_jpeg
 from mmvad.media.tracks import Picture
 from mmvad.models.loaded import Models
@@ -78,7 +77,7 @@ class PictureExtractor(Extractor):
 
     def _view(self, picture: Picture, box: Box) -> np.ndarray:
         if self._prepared[0] is not picture:
-            self._prepared = (picture, brightened(without_lettering(picture.image)))
+            self._prepared = (picture, brightened(self._models.ocr.painted_out(picture.image)))
         view = crop(self._prepared[1], box)
         # A panel is another camera's picture, which may be dim beside bright ones.
         return view if box in (picture.content, picture.region) else brightened(view)

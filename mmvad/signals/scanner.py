@@ -10,6 +10,7 @@ from mmvad.errors import MediaError, ModelError
 from mmvad.media.decoder import Finished, Opened
 from mmvad.media.frames import FileFrames, Frames
 from mmvad.media.process import read_media
+from mmvad.media.subtitles import Cue
 from mmvad.media.tracks import SLIVER_S, Picture, Sound
 from mmvad.report import Gap, Stage
 from mmvad.signals.extractor import Extractor
@@ -19,7 +20,7 @@ from mmvad.stages import Progress, StageLog, skipped
 
 DECODE = "decode"
 
-_WITHOUT = {Picture: "there is no picture", Sound: "there is no sound track"}
+_WITHOUT = {Picture: "there is no picture", Sound: "there is no sound track", Cue: "there are no subtitles"}
 
 
 @dataclass(frozen=True)
@@ -100,13 +101,13 @@ class Scanner:
         """In a stream, an extractor counts as failed only until it next succeeds."""
         self._is_live = is_live
         self.log = StageLog()
-        self.seconds = {Picture: 0, Sound: 0}
+        self.seconds: dict[type, int] = {Picture: 0, Sound: 0}
         """How far each kind of track has come."""
         self._extractors = extractors
         self._models: dict[str, str] = {}
 
-    def add(self, items: Sequence[Picture | Sound]) -> None:
-        for item in items:
+    def add(self, items: Sequence[Picture | Sound | Cue]) -> None:
+        for item in (one for one in items if not isinstance(one, Cue)):
             self.seconds[type(item)] = item.second + 1
         for extractor in self._working():
             if own := [item for item in items if isinstance(item, extractor.reads)]:

@@ -30,9 +30,9 @@ def with_scans(examples: list[Example], analyzer: Analyzer, progress: Progress =
 
 def cached_scan(analyzer: Analyzer, path: str) -> Scan:
     file = _file_for(analyzer, path)
-    if file.exists():
-        return analyzer.scan(path, known=Observations.from_bytes(file.read_bytes()))
-    scan = analyzer.scan(path)
+    known = Observations.from_bytes(file.read_bytes()) if file.exists() else None
+    if (scan := analyzer.scan(path, known=known)).observations is known:
+        return scan
     # Training or measuring on part of what a video holds would mislead.
     for name, stage in scan.observations.stages.items():
         if stage.status == "failed":
@@ -48,7 +48,7 @@ def remember(analyzer: Analyzer, scan: Scan) -> None:
 
 
 def _file_for(analyzer: Analyzer, path: str) -> Path:
-    options = analyzer.options
+    options, described = analyzer.options, [one for one in analyzer.policy.labels if one.is_described]
     # The descriptions steer which seconds get a close look.
     recipe = (
         __version__,
@@ -57,7 +57,7 @@ def _file_for(analyzer: Analyzer, path: str) -> Path:
         analyzer.models.vision.precision,
         *([analyzer.scene.digest] if analyzer.scene else []),
         options.speech and options.speech_model,
-        options.thorough or [(one.name, one.descriptions, one.look_alikes) for one in analyzer.policy.labels],
+        options.thorough or [(one.name, one.descriptions, one.look_alikes) for one in described],
         options.thorough or prompt("everyday.txt"),
     )
     return cache_folder() / "features" / f"{digest(content_hash(path), recipe)}.npz"

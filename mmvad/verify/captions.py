@@ -119,7 +119,7 @@ def show_frames(
     """The captioner's reply."""
     models, times = detection.scorer.models, ", ".join(clock(one.time_s) for one in moments)
     instruction = Template(prompt(template)).substitute(words, count=len(moments), times=times)
-    images = [picture_at(one, frames) for one in moments]
+    images = [picture_at(one, frames, detection.scorer.models) for one in moments]
     with models.generating:
         return models.captioner.describe(images, instruction, max_tokens, shape.model_json_schema())
 

@@ -89,4 +89,5 @@ def _heard(candidate: Candidate, detection: Detection) -> list[str]:
     return [
         f"Someone says {quoted(one.text)}." if one.kind == "speech" else f"Heard: {one.text}."
         for one in detection.audio.evidence(candidate.label, candidate.start_s, candidate.end_s)
+        if one.kind in ("speech", "sound")
     ]

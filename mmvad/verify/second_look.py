@@ -106,7 +106,7 @@ def rescored(proposed: Detection, looks: Looks) -> Detection:
 
 
 def _checked(candidate: Candidate, proposed: Detection, verified: Detection) -> Candidate:
-    if candidate.raised_by != "picture":
+    if candidate.raised_by != "picture" or not candidate.label.is_described:
         return candidate
     row = verified.row_of(candidate)
     if row is not None and verified.scores.is_unverified[row, candidate.peak]:

@@ -43,7 +43,7 @@ class StoryVerifier:
     def wants(self, candidate: Candidate) -> bool:
         """In a bout, whoever stands out is the referee."""
         is_bout = candidate.context and candidate.context.category in claims_bank()["contexts"]
-        return candidate.raised_by == "picture" and not is_bout
+        return candidate.raised_by == "picture" and candidate.label.is_described and not is_bout
 
     def examine(self, candidate: Candidate, detection: Detection, frames: Frames) -> list[Row]:
         moments = key_moments(candidate, detection)

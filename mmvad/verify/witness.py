@@ -11,7 +11,6 @@ from mmvad import tuning
 from mmvad.detect.key_frames import Moment
 from mmvad.detect.proposal import Detection
 from mmvad.media.frames import Frames, frame_at
-from mmvad.media.lettering import without_lettering
 from mmvad.media.picture import WHOLE, Box, brightened, crop, shrink
 from mmvad.models.detector import Found
 from mmvad.models.loaded import Models
@@ -22,9 +21,9 @@ from mmvad.verify.participants import distinct
 _GREY = 128
 
 
-def picture_at(moment: Moment, frames: Frames) -> np.ndarray:
+def picture_at(moment: Moment, frames: Frames, models: Models) -> np.ndarray:
     """As models may see it: words on screen must not speak to them."""
-    return brightened(without_lettering(frame_at(frames, moment.time_s)))
+    return brightened(models.ocr.painted_out(frame_at(frames, moment.time_s)))
 
 
 class Witness:
@@ -38,7 +37,8 @@ class Witness:
 
     @classmethod
     def at(cls, moment: Moment, detection: Detection, frames: Frames, box: Box | None = None) -> Witness:
-        return cls(detection.scorer.models, picture_at(moment, frames), box or WHOLE)
+        models = detection.scorer.models
+        return cls(models, picture_at(moment, frames, models), box or WHOLE)
 
     def whole(self) -> Witness:
         return Witness(self._models, self._picture)
