@@ -1,8 +1,9 @@
-"""Search accuracy on `uploads`, and query time at a million stored moments.
+"""Search accuracy on `uploads` and `wild`, and query time at a million stored moments.
 
-    python -m benchmarks.search DATA [accuracy] [scale]
+    python -m benchmarks.search DATA [stills] [accuracy] [scale]
 
-It uses no head, since the shipped one saw these clips.
+`stills` and `scale` start from one frame of each clip, and take minutes. `accuracy` analyses the whole clips, with no
+head, since the shipped one saw them. Accuracy is measured on the `test` queries, which no choice may look at.
 """
 
 import os
@@ -12,79 +13,94 @@ import tempfile
 import time
 from pathlib import Path
 
+import av
 import numpy as np
 
 from benchmarks import data
 from mmvad import Analyzer, Library
-from mmvad.library import records
+from mmvad.detect.descriptions import everyday_level
+from mmvad.library import records, words
 from mmvad.library.filters import Filters
+from mmvad.media.picture import brightened
 from mmvad.models.graphs import unit
+from mmvad.report import Report, Utterance
+from mmvad.texts import bank
 from mmvad.training.examples import Example
 
-CLASS_QUERIES = {
-    "fight": ["find fights", "people punching each other", "show me brawls", "peleas"],
-    "crash": ["show me car accidents", "CRASHES", "vehicles colliding", "accidentes de coche"],
-    "fire": ["anything on fire?", "flames", "burning buildings and forests", "incendios"],
-    "weapon": ["GUNS", "someone holding a firearm", "weapons", "armas de fuego"],
-    "fall": ["people falling over", "find falls", "someone collapsed on the floor"],
-    "riot": ["riots", "violent crowds"],
-    "theft": ["shoplifting", "someone stealing"],
-    "robbery": ["robberies", "a store being robbed"],
-    "vandalism": ["vandalism", "people damaging property"],
-}
-ABSENT = [
-    "a penguin on an iceberg", "an astronaut on the moon", "giraffes", "a chess game", "a hot air balloon",
-    "a wedding cake", "a submarine", "someone ironing a shirt", "a volcano erupting", "a sumo wrestler",
-    "a library full of books", "a dentist", "camels in the desert", "qwerty zxcv", "a christmas tree", "pizza",
-]  # fmt: skip
+QUERIES = data.rows_of(Path(__file__).with_name("search_queries.csv"))
+# Model-labelled, from the middle frame of each clip that an everyday query brought.
+RELEVANCE = Path(__file__).with_name("search_relevance.csv")
 _MILLION = 1_000_000
 
 
-def build(folder: Path, data_folder: Path) -> tuple[Library, list[Example]]:
-    library, analyzer = Library(folder), Analyzer(head="none", explain=False)
-    labelled = data.scanned(data.examples(data_folder, "uploads"), analyzer)
+def add_clips(library: Library, examples: list[Example]) -> None:
+    analyzer = Analyzer(head="none", explain=False)
     with library._store.writing() as db:
-        for example, scan in labelled:
+        for example, scan in data.scanned(examples, analyzer):
             analysis = next(analyzer.run(scan))
             records.write(db, records.record_of(records.File(example.path, "", example.path), analysis, analyzer))
-    return library, [example for example, _ in labelled]
 
 
-def accuracy(library: Library, examples: list[Example], captions: dict[str, str]) -> None:
-    by_path = {example.path: example for example in examples}
+def middle_frame(path: str) -> np.ndarray:
+    with av.open(path) as container:
+        middle_s = (container.duration or 0) / 2e6
+        container.seek(int(middle_s * 1e6))
+        for count, frame in enumerate(container.decode(video=0)):
+            if (frame.time or 0) >= middle_s or count > 20:
+                break
+        return frame.to_ndarray(format="rgb24")
 
-    def ranked(query: str) -> list[Example]:
-        return [by_path[path] for path in dict.fromkeys(hit.source for hit in library.search(query, k=300))]
 
-    precisions: dict[str, list[float]] = {}
-    for label, queries in CLASS_QUERIES.items():
-        for query in queries:
+def add_stills(library: Library, examples: list[Example]) -> None:
+    vision = library.analyzer.models.vision
+    with library._store.writing() as db:
+        for example in examples:
+            vector = vision.embed_images([brightened(middle_frame(example.path))])
+            moment = records.Moment(0, 1, float(everyday_level(vector, vision)[0]), vector.astype(np.float16).tobytes())
+            verdicts = records.Verdicts(Report(source=example.path, verdict="clear", summary=""))
+            records.write(db, records.Record(records.File(example.path, "", example.path), verdicts, moments=[moment]))
+
+
+def ranked(library: Library, query: str, nearest: bool = True) -> list[str]:
+    return list(dict.fromkeys(hit.source for hit in library.search(query, k=300, nearest=nearest)))
+
+
+def held_out(kind: str) -> list[str]:
+    return [row["query"] for row in QUERIES if (row["split"], row["kind"]) == ("test", kind)]
+
+
+def label_accuracy(library: Library, examples: list[Example]) -> None:
+    labels = {example.path: example.labels for example in examples}
+    precisions = {}
+    for label in sorted({name for names in labels.values() for name in names}):
+        for query in held_out(label):
             # Boxing is neither right nor wrong for a search for fights.
-            right = np.array([label in one.labels for one in ranked(query) if one.labels != ("combat sport",)])
-            total = sum(label in one.labels for one in examples)
-            precisions.setdefault(label, []).append(
-                float((np.cumsum(right) / np.arange(1, len(right) + 1) * right).sum() / total)
-            )
-    print({label: np.round(values, 2).tolist() for label, values in precisions.items()})
-    large = [value for label in ("fight", "crash", "fire", "weapon", "fall") for value in precisions[label]]
-    every = [value for values in precisions.values() for value in values]
-    print(
-        f"mAP {np.mean(every):.3f} over {len(every)} queries; {np.mean(large):.3f} "
-        f"over the {len(large)} on classes of six or more clips"
-    )
-    firsts = [[one.path for one in ranked(caption)[:1]] == [path] for path, caption in captions.items()]
-    print(f"R@1 from captions: {np.mean(firsts):.3f} of {len(firsts)}")
-    print(
-        f"Queries for absent things that found something: "
-        f"{[query for query in ABSENT if ranked(query)]} of {len(ABSENT)}"
-    )
+            right = np.array([label in labels[at] for at in ranked(library, query) if labels[at] != ("combat sport",)])
+            found = (np.cumsum(right) / np.arange(1, len(right) + 1) * right).sum()
+            precisions[query] = round(float(found / sum(label in names for names in labels.values())), 3)
+    print(f"mAP {np.mean(list(precisions.values())):.3f} over {len(precisions)} label queries: {precisions}")
+
+
+def picture_accuracy(library: Library, captions: dict[str, str]) -> None:
+    judged = {(row["query"], row["clip"]): row["relevant"] == "1" for row in data.rows_of(RELEVANCE)}
+    everyday, absent = held_out("everyday"), held_out("absent")
+    firsts = [(query, "/".join(Path(path).parts[-3:])) for query in everyday for path in ranked(library, query)[:5]]
+    right = sum(judged.get(one, False) for one in firsts)
+    print(f"Everyday queries: {right} right of {len(firsts)} hits in {5 * len(everyday)} first places.")
+    print(f"Not judged, and counted wrong: {[one for one in firsts if one not in judged]}")
+    for kind, queries in (("everyday", everyday), ("absent", absent)):
+        sure = [query for query in queries if ranked(library, query, nearest=False)]
+        print(f"Sure hits for {len(sure)} of {len(queries)} {kind} queries: {sure}")
+    # The others are for development.
+    found = [ranked(library, caption)[:1] == [path] for path, caption in list(captions.items())[1::2]]
+    print(f"R@1 from captions: {sum(found)} of {len(found)}")
 
 
 def grow(library: Library, captions: dict[str, str]) -> None:
-    """Real embeddings, each blended with a second and with noise, until there are a million."""
+    """Real embeddings, each blended with a second and with noise, until there are a million; and words and events."""
     real, random = library._searcher.pictures.sample(_MILLION).vectors, np.random.default_rng(0)
     queries = library.analyzer.models.vision.embed_texts(list(captions.values()))
-    best = [queries @ real.T]
+    best, sentences, labels = [queries @ real.T], bank("everyday_speech.txt"), library.analyzer.policy.labels
     with library._store.writing() as db:
         for video in range(10_000):
             blend = (
@@ -102,6 +118,11 @@ def grow(library: Library, captions: dict[str, str]) -> None:
             ).lastrowid
             moments = [(row, at * 10, at * 10 + 1, one.tobytes()) for at, one in enumerate(vectors)]
             db.executemany("INSERT INTO moments VALUES (NULL, ?, ?, ?, 9, ?)", moments)
+            db.execute("INSERT INTO sources VALUES (?, ?, '')", (f"/made/{video}.mp4".encode(), row))
+            mark = (row, labels[video % len(labels)].key, random.uniform(0.5, 1))
+            db.execute("INSERT INTO marks VALUES (?, 'event', ?, 0, 30, ?, '')", mark)
+            said = [Utterance(start_s=at, end_s=at + 1, text=random.choice(sentences)) for at in range(0, 1000, 50)]
+            words.write(db, row, Report(source="", verdict="clear", summary="", transcript=said))
     np.savez(library.folder / "exact.npz", queries=queries, ids=np.argsort(-np.hstack(best), axis=1)[:, :10] + 1)
     started = time.perf_counter()
     library._searcher.pictures.maintain()
@@ -114,13 +135,7 @@ def time_queries(folder: str) -> None:
     for query, ids in zip(exact["queries"], exact["ids"], strict=True):
         near = library._searcher.pictures.nearest(query, 400, Filters())
         recalls.append(np.isin(ids, [near.rows[at]["id"] for at in np.argsort(-near.vectors @ query)[:10]]).mean())
-    queries = [
-        *ABSENT,
-        "a dog",
-        "a marching band",
-        "a boat on the water",
-        *(q for some in CLASS_QUERIES.values() for q in some),
-    ]
+    queries = [row["query"] for row in QUERIES if row["split"] == "development"]
     times = []
     for query in queries * 2:
         started = time.perf_counter()
@@ -138,11 +153,17 @@ def time_queries(folder: str) -> None:
 
 
 def main(data_folder: Path, jobs: list[str]) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        library, examples = build(Path(folder), data_folder)
-        captions = {path: text for path, text in data.captions(data_folder, "uploads").items() if len(text.split()) > 4}
+    examples = [example for name in ("uploads", "wild") for example in data.examples(data_folder, name)]
+    captions = {path: text for path, text in data.captions(data_folder, "uploads").items() if len(text.split()) > 4}
+    with tempfile.TemporaryDirectory() as whole, tempfile.TemporaryDirectory() as folder:
         if "accuracy" in jobs:
-            accuracy(library, examples, captions)
+            add_clips(library := Library(whole), examples)
+            label_accuracy(library, examples)
+            picture_accuracy(library, captions)
+        if {"stills", "scale"} & set(jobs):
+            add_stills(library := Library(folder), examples)
+        if "stills" in jobs:
+            picture_accuracy(library, captions)
         if "scale" in jobs:
             grow(library, captions)
             os.sync()
@@ -153,4 +174,4 @@ def main(data_folder: Path, jobs: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2:] or ["accuracy", "scale"])
+    main(Path(sys.argv[1]), sys.argv[2:] or ["stills", "scale"])

@@ -193,6 +193,8 @@ class Hit(Span, Document):
     score: Score
     why: str
     video_id: int | None = None
+    sure: bool = True
+    """False for a moment that does not match, and is offered only as one of the nearest."""
 
 
 class Alert(Document):

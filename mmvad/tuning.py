@@ -225,15 +225,17 @@ LIKELY_ANSWER = 0.3
 # A request means a label at this cosine. It is high, since "fire engine" must not mean `fire`.
 SAME_LABEL_COSINE = 0.8
 # A picture matches where the query's logit, plus its lead over everyday descriptions, reaches this.
-MATCHING_FIT = 15.0
-# Added where a label that the query mentions did, or did not, score. The scale spreads fits over the hits' scores.
-LABEL_FIT, FIT_SCALE = (3, -1), 6
+MATCHING_FIT = 11.5
+# Added where a label that the query describes has scored. The scale spreads fits over the hits' scores.
+LABEL_FIT, FIT_SCALE = 3, 6
 # Only moments this near a video's best count, so that a hit is a moment and not the whole video.
 HIT_SCORE_RANGE = 0.15
+# Moments that are not sure follow the sure ones only while their scores are this near the best.
+NEAR_SCORE_RANGE = 0.25
 # The more of a query's words are spoken, the less it is by chance.
 SCORE_PER_WORD, MOST_WORD_SCORE = 0.13, 0.97
-# Sounds with a lower cosine are not alike.
-ALIKE_SOUND = 0.6
+# Pictures, and sounds, with a lower cosine are not alike.
+ALIKE_PICTURE, ALIKE_SOUND = 0.82, 0.6
 # A copy's frames have the first cosine, and a still's the second; its signature correlates by the third.
 COPY_COSINE, STILL_COPY_COSINE, COPY_CORRELATION = 0.85, 0.96, 0.78
 # A signature that varies less is a still's.

@@ -1,9 +1,11 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import joblib
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -85,6 +87,23 @@ def clips(tmp_path_factory):
     footage.write(folder / "flower.mp4", footage.pan("flower", 4, seed=1), footage.music(4))
     footage.write(folder / "temple.mp4", footage.pan("china", 6, seed=2))
     return folder
+
+
+@pytest.fixture(scope="session")
+def original(tmp_path_factory, clips):
+    folder = tmp_path_factory.mktemp("library")
+    words = footage.speech("The purple elephant is in the kitchen.", folder)
+    footage.write(folder / "words.wav", None, np.r_[footage.silence(2), words])
+    mmvad.Library(folder / "all.mmvad", explain=False).add([clips, folder / "words.wav"])
+    return folder
+
+
+@pytest.fixture
+def library(original, tmp_path, quick):
+    shutil.copytree(original / "all.mmvad", tmp_path / "all.mmvad")
+    library = mmvad.Library(tmp_path / "all.mmvad")
+    library.analyzer = quick
+    return library
 
 
 @pytest.fixture(scope="session")

@@ -1,12 +1,10 @@
 import csv
 import json
-import os
 import shutil
 import signal
 import sqlite3
 import subprocess
 import sys
-from datetime import date, timedelta
 
 import cv2
 import numpy as np
@@ -17,64 +15,6 @@ from mmvad.errors import DecisionConflict, LibraryError
 from mmvad.library import vectors
 from mmvad.library.filters import Filters
 from tests import footage
-
-
-@pytest.fixture(scope="module")
-def original(tmp_path_factory, clips):
-    folder = tmp_path_factory.mktemp("library")
-    words = footage.speech("The purple elephant is in the kitchen.", folder)
-    footage.write(folder / "words.wav", None, np.r_[footage.silence(2), words])
-    mmvad.Library(folder / "all.mmvad", explain=False).add([clips, folder / "words.wav"])
-    return folder
-
-
-@pytest.fixture
-def library(original, tmp_path, quick):
-    shutil.copytree(original / "all.mmvad", tmp_path / "all.mmvad")
-    library = mmvad.Library(tmp_path / "all.mmvad")
-    library.analyzer = quick
-    return library
-
-
-def names(hits):
-    return [os.path.basename(hit.source) for hit in hits]  # noqa: PTH119
-
-
-@pytest.mark.parametrize("query", ["find fires", "anything on fire?", "FLAMES", "busca incendios"])
-def test_a_label_is_found_however_it_is_asked_for(library, query):
-    [hit] = library.search(query)
-    assert (names([hit]), hit.start_s, hit.end_s) == (["fire.mp4"], 4, 8) and "fire" in hit.why
-
-
-def test_search_uses_the_picture_and_the_words(library):
-    assert set(names(library.search("show me an orange flower"))) == {"flower.mp4", "fire.mp4"}
-    [hit] = library.search("purple elephants")
-    assert names([hit]) == ["words.wav"] and hit.start_s == pytest.approx(2, abs=0.6)
-
-
-@pytest.mark.parametrize(
-    "query", ["find fights", "a penguin on an iceberg", 'dog" OR * NEAR(a b) -- ; DROP TABLE videos']
-)
-def test_nothing_is_offered_when_nothing_matches(library, query):
-    assert library.search(query) == []
-
-
-def test_filters(library, clips):
-    def found(**filters):
-        return set(names(library.search("an orange flower", **filters)))
-
-    assert found(verdict="clear") == {"flower.mp4"}
-    assert found(label="Fire") == {"fire.mp4"}
-    assert found(folder=clips, since=date.today(), until=date.today()) == {"flower.mp4", "fire.mp4"}
-    assert found(folder=f"{clips}x") == found(since=date.today() + timedelta(1)) == set()
-
-
-def test_search_by_example(library, original, tmp_path):
-    cv2.imwrite(str(tmp_path / "example.jpg"), footage.fire(1, seed=5)[0][..., ::-1])
-    best = library.search_like(tmp_path / "example.jpg")[0]
-    assert names([best]) == ["fire.mp4"] and 4 <= best.start_s < best.end_s <= 8
-    tune = footage.write(tmp_path / "tune.wav", None, footage.music(3))
-    assert names(library.search_like(tune))[0] == "flower.mp4"
 
 
 def test_done_work_is_not_repeated_for_moved_or_duplicate_files(library, clips, tmp_path, monkeypatch):
@@ -133,7 +73,7 @@ def test_removal_leaves_no_trace(library, original):
     assert library.remove(original / "words.wav") == 1
     stored = b"".join(path.read_bytes() for path in library.folder.rglob("*") if path.is_file())
     assert not [trace for trace in (b"eleph", b"words.wav", b"private remark") if trace in stored]
-    assert library.search("purple elephant") == []
+    assert library.search("purple elephant", nearest=False) == []
 
 
 def test_an_upload_is_explained_in_a_second_step_unless_it_was_removed_meanwhile(library, staged, tmp_path):

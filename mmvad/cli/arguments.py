@@ -67,6 +67,7 @@ def build_parser() -> ArgumentParser:
     sub.add_argument("query", metavar="QUERY", nargs="?")
     sub.add_argument("--like", metavar="FILE", help="search by an example image, video or sound instead")
     sub.add_argument("--at", type=float, metavar="SECONDS", help="the moment of that example to use")
+    sub.add_argument("--no-nearest", action="store_true", help="leave out the moments that are not sure")
     sub.add_argument("-k", type=_positive, default=10, metavar="N", help="the most hits (default: 10)")
 
     sub = command("unusual", "library:unusual", "Rank the most unusual moments, with no labels.", "json", "encoders")

@@ -51,7 +51,7 @@ def search(args: Namespace) -> None:
     if args.like:
         _show_hits(library.search_like(args.like, args.at, args.k, **_filters(args)), args)
     else:
-        _show_hits(library.search(args.query, args.k, **_filters(args)), args)
+        _show_hits(library.search(args.query, args.k, nearest=not args.no_nearest, **_filters(args)), args)
 
 
 def unusual(args: Namespace) -> None:
@@ -89,9 +89,12 @@ def serve(args: Namespace) -> None:
 def _show_hits(hits: list[Hit], args: Namespace) -> None:
     if not hits:
         console.note("Nothing matches.")
+    elif not any(hit.sure for hit in hits):
+        console.note("Nothing matches for sure. These are the nearest:", "yellow")
     for hit in hits:
         if args.json:
             print(hit.to_json())
         else:
-            console.show((f"{hit.score:.2f}", "bold"), hit.source, (clock_range(hit), "cyan"))
+            score = (f"{hit.score:.2f}", "bold") if hit.sure else ("near", "yellow")
+            console.show(score, hit.source, (clock_range(hit), "cyan"))
             console.show((hit.why, "dim"), indent=5)

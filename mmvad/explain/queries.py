@@ -1,6 +1,7 @@
 """Read a request as people type it: "show me car accidents", "anything on fire?", "GUNS"."""
 
 import re
+import unicodedata
 
 import numpy as np
 
@@ -18,6 +19,9 @@ _REQUEST = re.compile(
     r"scenes?) (?:of|with|where|showing|de|con))\b\W*)+"
 )
 _AFTERTHOUGHT = re.compile(r"\s+(?:in (?:the|this|these|my) (?:videos?|clips?|footage|library)|videos?|clips?|please)$")
+_PHRASE_BREAK = re.compile(
+    r",|\b(?:an?|the|in|on|at|with|between|near|by|from|into|to|during|and|outside|inside|over|down|off|up|each)\b"
+)
 
 
 def checked(text: str, what: str) -> str:
@@ -30,7 +34,9 @@ def checked(text: str, what: str) -> str:
 
 def subject_of(request: str) -> str:
     """The request without its asking words."""
-    text = " ".join(re.sub(r"[^\w\s,'-]", " ", request.lower()).split())
+    # Marks (M) are the vowels of Hindi and Thai.
+    kept = (char if unicodedata.category(char)[0] in "LNM" or char in ",'-_" else " " for char in request.lower())
+    text = " ".join("".join(kept).split())
     return _AFTERTHOUGHT.sub("", _REQUEST.sub("", text)) or text
 
 
@@ -43,6 +49,18 @@ def label_mentioned(text: str, policy: Policy) -> int | None:
     padded = f" {' '.join(stems(text))} "
     found = [(len(name), row) for row, name in _names(policy) if stems(name) and f" {' '.join(stems(name))} " in padded]
     return max(found)[1] if found else None
+
+
+def label_described(subject: str, policy: Policy) -> int | None:
+    """A mentioned label that the subject is a case of: "a fight in a bar" or "burning cars", but not "fire engine"."""
+    for phrase in _PHRASE_BREAK.split(subject):
+        if (row := label_mentioned(phrase, policy)) is not None:
+            *before, _ = phrase.split()
+            # An English phrase ends on its head, unless the label is its verb.
+            verbs = " ".join(word for word in before if word.endswith(("ing", "ed")))
+            if label_mentioned(" ".join(before), policy) != row or label_mentioned(verbs, policy) == row:
+                return row
+    return None
 
 
 def label_named(subject: str, policy: Policy, models: Models) -> int | None:

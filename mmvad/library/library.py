@@ -148,9 +148,9 @@ class Library:
 
     # Finding
 
-    def search(self, query: str, k: int = 10, **filters: Any) -> list[Hit]:
-        """Ranked moments; none when nothing matches."""
-        return self._searcher.by_words(query, _at_least_one(k), Filters(**filters), self.analyzer)
+    def search(self, query: str, k: int = 10, *, nearest: bool = True, **filters: Any) -> list[Hit]:
+        """Ranked moments. Those that are only the nearest come last and are not `sure`; `nearest=False` omits them."""
+        return self._searcher.by_words(query, _at_least_one(k), Filters(**filters), self.analyzer, nearest)
 
     def search_like(self, example: int | PathLike, at_s: float | None = None, k: int = 10, **filters: Any) -> list[Hit]:
         """Moments like an image, a sound, a video or one moment of it. The example may be a stored video's id."""

@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections.abc import Iterator
 
+from mmvad.library import words
 from mmvad.models.hub import versioned
 from mmvad.policy.migration import v1_weights_key
 from mmvad.report import Report
@@ -35,6 +36,15 @@ def to_version_2(db: sqlite3.Connection) -> None:
         rows = [(video, name, signal.model, signal.to_bytes()) for name, signal in signals.items()]
         db.executemany("INSERT INTO signals VALUES (?, ?, ?, ?)", rows)
     db.execute("DROP TABLE features")
+    _index_words_again(db)
+
+
+def _index_words_again(db: sqlite3.Connection) -> None:
+    """Version 1 indexed only speech, and only in scripts that put spaces between words."""
+    for statement in ("DROP TABLE utterances", "DROP TABLE words", *words.SCHEMA):
+        db.execute(statement)
+    for video, stored in db.execute("SELECT video_id, report FROM reports"):
+        words.write(db, video, Report.from_json(stored))
 
 
 def _models(scanned_with: set[str], encoders: dict[str, str], report: Report) -> dict[str, str]:

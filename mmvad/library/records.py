@@ -15,6 +15,7 @@ from mmvad.analyzer import Analyzer
 from mmvad.detect.descriptions import everyday_level
 from mmvad.errors import MediaError
 from mmvad.explain.reporting import Analysis, error_report
+from mmvad.library import words
 from mmvad.library.marks import Mark, marks_of
 from mmvad.library.store import Store
 from mmvad.models.cache import digest
@@ -178,7 +179,7 @@ def write(db: sqlite3.Connection, record: Record) -> int:
         (record.file.content, os.fsencode(record.file.path), now()),
     )
     [video] = db.execute("SELECT id FROM videos WHERE content = ?", (record.file.content,)).fetchone()
-    for table in ("moments", "sound_moments", "utterances"):
+    for table in ("moments", "sound_moments"):
         db.execute(f"DELETE FROM {table} WHERE video_id = ?", (video,))
     write_signals(db, video, record)
     if record.thumbnails is not None:
@@ -186,8 +187,6 @@ def write(db: sqlite3.Connection, record: Record) -> int:
         db.executemany("INSERT INTO thumbnails VALUES (?, ?, ?)", [(video, *one) for one in record.thumbnails])
     for table, moments in (("moments", record.moments), ("sound_moments", record.sound_moments)):
         db.executemany(f"INSERT INTO {table} VALUES (NULL, ?, ?, ?, ?, ?)", [(video, *one) for one in moments])
-    said = [(video, one.start_s, one.end_s, one.text) for one in record.verdicts.report.transcript]
-    db.executemany("INSERT INTO utterances VALUES (NULL, ?, ?, ?, ?)", said)
     write_verdicts(db, video, record.verdicts)
     link(db, video, record.file)
     return video
@@ -225,6 +224,7 @@ def write_verdicts(db: sqlite3.Connection, video: int, verdicts: Verdicts) -> bo
         db.execute("INSERT OR REPLACE INTO reports VALUES (?, ?)", (video, report.to_json()))
         db.execute("DELETE FROM marks WHERE video_id = ?", (video,))
         db.executemany("INSERT INTO marks VALUES (?, ?, ?, ?, ?, ?, ?)", [(video, *mark) for mark in verdicts.marks])
+        words.write(db, video, report)
     return bool(is_there)
 
 

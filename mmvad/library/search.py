@@ -1,8 +1,8 @@
-"""Find moments by words or by example, from the picture, the event scores, the sounds and the transcript."""
+"""Find moments by words or by example, from the picture, the event scores, the sounds and the words."""
 
-import os
+import json
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,25 +11,31 @@ from scipy.special import expit
 from mmvad import tuning
 from mmvad.analyzer import Analyzer
 from mmvad.detect.candidates import UNUSUAL
-from mmvad.explain.queries import checked, label_mentioned, label_named, subject_of
+from mmvad.explain.queries import label_described, label_named
+from mmvad.library import names, words
 from mmvad.library.filters import Filters
+from mmvad.library.hits import MATCH, best_moments, hit_of, merged
 from mmvad.library.rarity import rarity
+from mmvad.library.request import Request, read_request
 from mmvad.library.store import Store
-from mmvad.library.vectors import Neighbours, Vectors
+from mmvad.library.vectors import Vectors, as_vectors
 from mmvad.models.graphs import similarities, unit
+from mmvad.models.vision import VisionEncoder
+from mmvad.policy import Policy
 from mmvad.report import Hit
 from mmvad.signals.observations import Observations
 from mmvad.signals.picture import FrameEmbeddings
 from mmvad.signals.sound import SOUND
-from mmvad.texts import is_same_name, quoted
+from mmvad.texts import is_same_name, quoted, stems
 
-MATCH = 0.5
-
-_NEIGHBOURING_S = 2.0
-_STOP_WORDS = {
-    "a", "an", "the", "of", "in", "on", "at", "to", "is", "are", "someone", "somebody", "people", "says", "say",
-    "saying", "said", "who", "where",
-}  # fmt: skip
+_WHERE_WORDS_WERE = {
+    "speech": "Someone says",
+    "screen": "The screen reads",
+    "subtitles": "A subtitle reads",
+    "explanation": "The explanation says",
+    "summary": "The summary says that it looks like",
+}
+_OWN_WORDS = ("speech", "screen", "subtitles")
 
 
 class Searcher:
@@ -38,35 +44,41 @@ class Searcher:
         self.pictures = Vectors(store, "moments")
         self.sounds = Vectors(store, "sound_moments")
 
-    def by_words(self, query: str, k: int, filters: Filters, analyzer: Analyzer) -> list[Hit]:
-        subject, policy = subject_of(checked(query, "query")), analyzer.policy
-        names = [row[0] for row in self._store.rows(_DISTINCT_NAMES)]
-        named = {name for name in names if is_same_name(name, re.sub(r"^(the )?sounds? of | sounds?$", "", subject))}
-        hits = self._said(subject, k, filters)
-        if (row := label_named(subject, policy, analyzer.models)) is not None:
-            # The label's descriptions and the fusion head have already judged every picture.
-            label = policy.labels[row]
-            for hit in hits:
-                hit.score = MATCH
-            return merged([*self._marked(named | {label.key}, k, filters), *hits], k)
+    def by_words(self, query: str, k: int, filters: Filters, analyzer: Analyzer, nearest: bool) -> list[Hit]:
+        request = read_request(query, filters)
+        files = names.named(self._store, request.text, k, filters)
+        if names.has_suffix(request.text) or any(one.score == 1 for one in files):
+            # "fire.mp4" asks for no fire, but "example.com" and "911" may be words in a video.
+            return [*files, *merged(self._worded(request.text, _OWN_WORDS, k, filters), k)][:k]
+        if not request.subject:
+            return self._listed(k, request.filters)
 
-        vision = analyzer.models.vision
-        vector = unit(vision.embed_texts([subject, f"a photo of {subject}"]).mean(axis=0))
-        near = self.pictures.nearest(vector, _candidate_count(k), filters)
-        if near.rows:
-            logits = similarities(near.vectors, vector[None])[:, 0] * vision.logit_scale
-            fit = 2 * logits - [one["level"] for one in near.rows] - tuning.MATCHING_FIT
-            if (row := label_mentioned(subject, policy)) is not None:
-                fit += np.where(self._overlaps_label(near, policy.labels[row].key), *tuning.LABEL_FIT)
-            hits += _hits(near, expit(fit / tuning.FIT_SCALE), f"The picture matches {quoted(subject)}.")
-        return merged([*hits, *self._marked(named, k, filters)], k)
+        if request.sources:
+            hits = self._worded(request.subject, request.sources, k, request.filters)
+            if not hits and len(words.wanted(request.subject)) > 1:
+                hits = self._worded(request.subject, request.sources, k, request.filters, every=False)
+        elif (row := label_named(request.subject, analyzer.policy, analyzer.models)) is not None:
+            # The label's descriptions and the fusion head have already judged every picture, so nothing is "near".
+            hits, files = self._labelled(request, analyzer.policy.labels[row].key, k), []
+        else:
+            hits = self._described(request, k, analyzer)
+        if request.sources or request.filters != filters:
+            # What was read as part of the request may be a quotation: "the meeting is cancelled today".
+            hits += self._worded(request.text, _OWN_WORDS, k, filters)
+
+        found = merged([one for one in hits if one.sure], k)
+        if not nearest:
+            return [*found, *(one for one in files if one.sure)][:k]
+        shown, least = {hit.video_id for hit in found}, found[0].score - tuning.NEAR_SCORE_RANGE if found else 0
+        near = merged([one for one in hits if not one.sure and one.video_id not in shown and one.score >= least], k)
+        return [*found, *(one for one in files if one.sure or one.video_id not in shown), *near][:k]
 
     def by_example(self, example: Observations, at_s: float | None, k: int, filters: Filters) -> list[Hit]:
         """By the picture; by the sound where there is no picture."""
         first = 0 if at_s is None else min(max(int(at_s), 0), example.seconds - 1)
         stop, pictures = example.seconds if at_s is None else first + 1, FrameEmbeddings.of(example)
         if (shown := pictures.has_picture[first:stop]).any():
-            examples, vectors, least = pictures.mean[first:stop][shown], self.pictures, tuning.SAME_SCENE
+            examples, vectors, least = pictures.mean[first:stop][shown], self.pictures, tuning.ALIKE_PICTURE
         elif not len(sounds := example[SOUND].during(first, stop)):
             return []
         else:
@@ -79,7 +91,7 @@ class Searcher:
             if near.rows:
                 likeness = similarities(near.vectors, vector[None])[:, 0]
                 why = f"It {'looks' if vectors is self.pictures else 'sounds'} like the example."
-                hits += _hits(near, MATCH + (1 - MATCH) * (likeness - least) / (1 - least), why)
+                hits += best_moments(near.rows, MATCH + (1 - MATCH) * (likeness - least) / (1 - least), why)
         return merged(hits, k)
 
     def unusual(self, k: int) -> list[Hit]:
@@ -88,51 +100,81 @@ class Searcher:
         sample = self.pictures.sample(20_000)
         if sample.rows:
             scores = rarity(sample.vectors, np.array([row["video_id"] for row in sample.rows]))
-            hits += _hits(sample, scores, "It looks unlike the rest of the library.")
+            hits += best_moments(sample.rows, scores, "It looks unlike the rest of the library.")
         return merged(hits, k)
 
-    def _marked(self, names: set[str], k: int, filters: Filters) -> list[Hit]:
+    def _labelled(self, request: Request, label: str, k: int) -> list[Hit]:
+        said = self._worded(request.subject, _OWN_WORDS, k, request.filters)
+        for hit in said:
+            hit.score = MATCH
+        return [*self._marked({label, *self._names_like(request.subject)}, k, request.filters), *said]
+
+    def _described(self, request: Request, k: int, analyzer: Analyzer) -> list[Hit]:
+        subject, filters, policy = request.subject, request.filters, analyzer.policy
+        vision = analyzer.models.vision
+        vector = unit(vision.embed_texts([subject, f"a photo of {subject}"]).mean(axis=0))
+        rows = self.pictures.nearest(vector, _candidate_count(k), filters).rows
+        scores, why = expit(_fit(rows, vector, vision) / tuning.FIT_SCALE), f"The picture matches {quoted(subject)}."
+        near = best_moments(rows, scores, f"The picture is among the nearest to {quoted(subject)}.", least=0)
+        hits = [*best_moments(rows, scores, why), *self._worded(subject, ("explanation", "summary"), k, filters)]
+        if (row := label_described(subject, policy)) is not None:
+            # "Men fighting" fits a boxing match best. The label's scores know better, and the picture picks among them.
+            rows = self._moments_marked(policy.labels[row].key, _candidate_count(k), filters)
+            fit = _fit(rows, vector, vision) + tuning.LABEL_FIT
+            lead = np.array([one["score"] for one in rows]) - MATCH
+            scores = np.where(fit >= 0, MATCH + lead * expit(fit / tuning.FIT_SCALE), 0)
+            for hit in hits if scores.any() else ():
+                hit.score = MATCH + (hit.score - MATCH) / 10  # Last, but still in order.
+            hits += best_moments(rows, scores, f"Scores for {policy.labels[row].name}. {why}")
+        heard = self._marked(_sounds_mentioned(subject, policy), k, filters, only_sounds=True)
+        said = self._worded(subject, _OWN_WORDS, k, filters)
+        named = self._marked(self._names_like(subject), k, filters)
+        return [*hits, *heard, *said, *named, *(one for one in near if not one.sure)]
+
+    def _listed(self, k: int, filters: Filters) -> list[Hit]:
+        where, values = filters.sql()
+        sql = f"""SELECT id AS video_id, source, 0 AS start_s, duration_s AS end_s, summary FROM videos
+            WHERE {where} ORDER BY urgency DESC, id LIMIT ?"""
+        return [hit_of(row, 1, row["summary"]) for row in self._store.rows(sql, *values, k)]
+
+    def _names_like(self, subject: str) -> set[str]:
+        subject = re.sub(r"^(the )?sounds? of | sounds?$", "", subject)
+        return {name for [name] in self._store.rows(_DISTINCT_NAMES) if is_same_name(name, subject)}
+
+    def _marked(self, marks: set[str], k: int, filters: Filters, only_sounds: bool = False) -> list[Hit]:
         where, values = filters.sql()
         sql = f"""SELECT marks.*, source FROM marks JOIN videos ON videos.id = video_id
-            WHERE name = ? AND {where} ORDER BY marks.score DESC LIMIT ?"""
-        return [
-            _hit(row, row["score"], row["why"]) for name in names for row in self._store.rows(sql, name, *values, k * 3)
-        ]
+            WHERE name = ? AND (kind = 'sound' OR NOT ?) AND {where} ORDER BY marks.score DESC LIMIT ?"""
+        rows = (row for name in marks for row in self._store.rows(sql, name, only_sounds, *values, k * 3))
+        return [hit_of(row, row["score"], row["why"]) for row in rows]
 
-    def _said(self, subject: str, k: int, filters: Filters) -> list[Hit]:
-        words = re.findall(r"\w+", subject)
-        if not (wanted := [word for word in words if word not in _STOP_WORDS]):
+    def _moments_marked(self, name: str, count: int, filters: Filters) -> list[Any]:
+        where, values = filters.sql()
+        return self._store.rows(
+            f"""SELECT m.*, marks.score, source FROM marks CROSS JOIN videos ON videos.id = marks.video_id
+            CROSS JOIN moments AS m ON m.video_id = videos.id AND m.start_s < marks.end_s AND m.end_s > marks.start_s
+            WHERE name = ? AND {where} ORDER BY marks.score DESC LIMIT ?""",
+            name,
+            *values,
+            count,
+        )
+
+    def _worded(self, text: str, sources: Sequence[str], k: int, filters: Filters, every: bool = True) -> list[Hit]:
+        """Without `every`, the passages that hold only some of the words, which are not sure."""
+        if not (wanted := words.wanted(text)):
             return []
         where, values = filters.sql()
         rows = self._store.rows(
-            f"""SELECT utterances.*, source FROM words JOIN utterances ON utterances.id = words.rowid
-            JOIN videos ON videos.id = video_id WHERE words MATCH ? AND {where} ORDER BY rank LIMIT ?""",
-            # Each word in quotes, so that nothing in a query is an operator.
-            " ".join(f'"{word}"' for word in wanted),
+            f"""SELECT passages.*, source FROM words CROSS JOIN passages ON passages.id = words.rowid
+            CROSS JOIN videos ON videos.id = video_id
+            WHERE words MATCH ? AND kind IN (SELECT value FROM json_each(?)) AND {where} ORDER BY rank LIMIT ?""",
+            (" " if every else " OR ").join(wanted),
+            json.dumps(sources),
             *values,
             k * 3,
         )
-        score = min(MATCH + tuning.SCORE_PER_WORD * len(wanted), tuning.MOST_WORD_SCORE)
-        return [_hit(row, score, f"Someone says {quoted(row['text'])}") for row in rows]
-
-    def _overlaps_label(self, near: Neighbours, name: str) -> np.ndarray:
-        videos = list({row["video_id"] for row in near.rows})
-        marks: dict[int, list[Any]] = {}
-        sql = (
-            "SELECT * FROM marks INDEXED BY marks_by_video WHERE video_id IN "
-            "(SELECT value FROM json_each(?)) AND name = ?"
-        )
-        for mark in self._store.rows(sql, str(videos), name):
-            marks.setdefault(mark["video_id"], []).append(mark)
-        return np.array(
-            [
-                any(
-                    one["start_s"] < row["end_s"] and one["end_s"] > row["start_s"]
-                    for one in marks.get(row["video_id"], ())
-                )
-                for row in near.rows
-            ]
-        )
+        score = min(MATCH + tuning.SCORE_PER_WORD * (len(wanted) - 1), tuning.MOST_WORD_SCORE) if every else MATCH / 2
+        return [hit_of(row, score, f"{_WHERE_WORDS_WERE[row['kind']]} {quoted(row['text'])}") for row in rows]
 
 
 # Steps through the index from name to name, rather than reading every mark.
@@ -141,46 +183,19 @@ _DISTINCT_NAMES = """WITH RECURSIVE names (name) AS (SELECT min(name) FROM marks
     SELECT name FROM names WHERE name IS NOT NULL"""
 
 
-def merged(hits: Iterable[Hit], k: int) -> list[Hit]:
-    """The best `k` moments, once neighbouring hits in one video are joined."""
-    joined: list[Hit] = []
-    for hit in sorted(hits, key=lambda one: (one.source, one.video_id or 0, one.start_s)):
-        last = joined[-1] if joined else None
-        if (
-            not last
-            or (last.source, last.video_id) != (hit.source, hit.video_id)
-            or hit.start_s > last.end_s + _NEIGHBOURING_S
-        ):
-            joined.append(hit)
-            continue
-        if hit.why not in last.why and len(last.why) < 300:
-            last.why = f"{hit.why} {last.why}" if hit.score > last.score else f"{last.why} {hit.why}"
-        last.end_s, last.score = max(last.end_s, hit.end_s), max(last.score, hit.score)
-    return sorted(joined, key=lambda one: -one.score)[:k]
+def _fit(rows: list[Any], vector: np.ndarray, vision: VisionEncoder) -> np.ndarray:
+    """In logits, how far each moment is above a match."""
+    if not rows:
+        return np.zeros(0)
+    logits = similarities(as_vectors([row["vector"] for row in rows]), vector[None])[:, 0] * vision.logit_scale
+    return 2 * logits - [row["level"] for row in rows] - tuning.MATCHING_FIT
+
+
+def _sounds_mentioned(subject: str, policy: Policy) -> set[str]:
+    """The sound model hears a siren, but not whose, so "police siren" asks for `siren`."""
+    sounds = {name for label in policy.labels for name in (*label.sounds, *label.supporting_sounds)}
+    return {name for name in sounds if set() < set(stems(name)) <= set(stems(subject))}
 
 
 def _candidate_count(k: int) -> int:
     return min(max(400, 20 * k), 20_000)
-
-
-def _hits(near: Neighbours, scores: np.ndarray, why: str) -> list[Hit]:
-    best: dict[int, float] = {}
-    for row, score in zip(near.rows, scores.tolist(), strict=True):
-        best[row["video_id"]] = max(best.get(row["video_id"], 0), score)
-    pairs = zip(near.rows, scores.tolist(), strict=True)
-    return [
-        _hit(row, score, why)
-        for row, score in pairs
-        if score >= max(MATCH, best[row["video_id"]] - tuning.HIT_SCORE_RANGE)
-    ]
-
-
-def _hit(row: Any, score: float, why: str) -> Hit:
-    return Hit(
-        source=os.fsdecode(row["source"]),
-        video_id=row["video_id"],
-        start_s=row["start_s"],
-        end_s=row["end_s"],
-        score=min(score, 1.0),
-        why=why,
-    )

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mmvad.errors import LibraryError
+from mmvad.library import words
 from mmvad.library.migration import to_version_2
 
 log = logging.getLogger(__name__)
@@ -39,14 +40,7 @@ CREATE TABLE moments ({_MOMENT});
 CREATE TABLE sound_moments ({_MOMENT});
 CREATE TABLE marks ({_OF_VIDEO}, kind TEXT, name TEXT, start_s REAL, end_s REAL, score REAL, why TEXT);
 CREATE INDEX marks_by_name ON marks (name, score DESC);
-CREATE TABLE utterances (id INTEGER PRIMARY KEY, {_OF_VIDEO}, start_s REAL, end_s REAL, text TEXT);
-CREATE VIRTUAL TABLE words USING fts5(
-    text, content=utterances, content_rowid=id, tokenize='porter unicode61 remove_diacritics 2'
-);
-CREATE TRIGGER word_added AFTER INSERT ON utterances
-    BEGIN INSERT INTO words (rowid, text) VALUES (new.id, new.text); END;
-CREATE TRIGGER word_removed AFTER DELETE ON utterances
-    BEGIN INSERT INTO words (words, rowid, text) VALUES ('delete', old.id, old.text); END;
+{";".join(words.SCHEMA)};
 CREATE TABLE decisions (
     id INTEGER PRIMARY KEY AUTOINCREMENT, {_OF_VIDEO}, action TEXT, label TEXT, note TEXT, moderator TEXT, at TEXT,
     events TEXT, undone_by TEXT, undone_at TEXT
@@ -55,7 +49,7 @@ CREATE TABLE copies ({_OF_VIDEO}, original_id INTEGER NOT NULL REFERENCES videos
 CREATE INDEX copies_by_original ON copies (original_id);
 """ + "".join(
     f"CREATE INDEX {table}_by_video ON {table} (video_id);"
-    for table in ("sources", "moments", "sound_moments", "marks", "utterances", "decisions", "copies")
+    for table in ("sources", "moments", "sound_moments", "marks", "decisions", "copies")
 )
 
 

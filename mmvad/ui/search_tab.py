@@ -19,7 +19,7 @@ class SearchTab:
             placeholder="find fights", container=False, submit_btn="Search", max_lines=1, elem_id="mv-query"
         )
         self._unusual = gr.Button("Show the most unusual moments", size="sm")
-        hint = "Describe what you are looking for: a scene, a sound, or words that someone says."
+        hint = "Describe what you are looking for: a scene, a sound, words that are said or shown, or a file's name."
         self._gallery = clickable(note(hint), elem_id="mv-gallery")
 
     def connect(self, review: Review) -> None:
