@@ -31,6 +31,7 @@ def test_a_library_keeps_its_reports_decisions_and_settings(stored, clips):
     library = mmvad.Library(stored / "library", create=False, explain=False)
     assert [library.report(video.id) for video in library.videos()] == reports_in(stored / "reports.jsonl")
     fire, flower, _, words = library.videos()
+    assert [hit.video_id for hit in library.search("who mentions an elephant")] == [words.id]
     assert (library.analyzer.policy.sensitivity, library.analyzer.policy.labels[-1].name) == (0.55, "a dog")
 
     old_id = library.report(fire.id).events[-1].id

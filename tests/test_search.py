@@ -130,6 +130,10 @@ def test_a_label_is_meant_unless_it_only_qualifies_another_noun(subject, label):
     assert (None if row is None else policy.labels[row].name) == label
 
 
+def test_a_look_alike_is_not_taken_for_its_label(library):
+    assert not [hit for hit in library.search("fireworks") if "event" in hit.why]
+
+
 def test_a_labels_score_outranks_a_look_alike(library, clips):
     amend(library, clips / "temple.mp4", [Mark("event", "fire", 0, 6, 0.5, "In a harmless context.")])
     amend(library, clips / "fire.mp4", [Mark("event", "fire", 8, 11, 0.9, "The same temple.")])

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -68,8 +69,22 @@ def label_named(subject: str, policy: Policy, models: Models) -> int | None:
     names = _names(policy)
     if same := [row for row, name in names if is_same_name(name, subject)]:
         return same[0]
-    if len(subject.split()) > 4:
+    if len(subject.split()) > 4 or _is_look_alike(subject, policy):
         return None
     forms = models.sentences.embed(list({subject, subject.removesuffix("s")}))
     likeness = similarities(models.sentences.embed_phrases([name for _, name in names]), forms).max(axis=1)
     return names[int(np.argmax(likeness))][0] if likeness.max() >= tuning.SAME_LABEL_COSINE else None
+
+
+def _is_look_alike(subject: str, policy: Policy) -> bool:
+    """Whether the policy knows it only as harmless. To the sentence encoder, "fireworks" is `fire`."""
+
+    def is_among(texts: Iterable[str]) -> bool:
+        return any(wanted <= set(stems(text)) for text in texts if start in text.lower())
+
+    if not (wanted := set(stems(subject))):
+        return False
+    # Stemming every description would take longer than the search. A stem's last letter may not be the word's.
+    start = max(wanted, key=len)[:-1]
+    own = (text for label in policy.labels for text in (label.name, *label.aliases, *label.descriptions))
+    return is_among(text for label in policy.labels for text in label.look_alikes) and not is_among(own)
