@@ -1,6 +1,8 @@
 """Read a request as people type it: "show me car accidents", "anything on fire?", "GUNS"."""
 
 import re
+import unicodedata
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -18,6 +20,9 @@ _REQUEST = re.compile(
     r"scenes?) (?:of|with|where|showing|de|con))\b\W*)+"
 )
 _AFTERTHOUGHT = re.compile(r"\s+(?:in (?:the|this|these|my) (?:videos?|clips?|footage|library)|videos?|clips?|please)$")
+_PHRASE_BREAK = re.compile(
+    r",|\b(?:an?|the|in|on|at|with|between|near|by|from|into|to|during|and|outside|inside|over|down|off|up|each)\b"
+)
 
 
 def checked(text: str, what: str) -> str:
@@ -30,7 +35,9 @@ def checked(text: str, what: str) -> str:
 
 def subject_of(request: str) -> str:
     """The request without its asking words."""
-    text = " ".join(re.sub(r"[^\w\s,'-]", " ", request.lower()).split())
+    # Marks (M) are the vowels of Hindi and Thai.
+    kept = (char if unicodedata.category(char)[0] in "LNM" or char in ",'-_" else " " for char in request.lower())
+    text = " ".join("".join(kept).split())
     return _AFTERTHOUGHT.sub("", _REQUEST.sub("", text)) or text
 
 
@@ -45,13 +52,39 @@ def label_mentioned(text: str, policy: Policy) -> int | None:
     return max(found)[1] if found else None
 
 
+def label_described(subject: str, policy: Policy) -> int | None:
+    """A mentioned label that the subject is a case of: "a fight in a bar" or "burning cars", but not "fire engine"."""
+    for phrase in _PHRASE_BREAK.split(subject):
+        if (row := label_mentioned(phrase, policy)) is not None:
+            *before, _ = phrase.split()
+            # An English phrase ends on its head, unless the label is its verb.
+            verbs = " ".join(word for word in before if word.endswith(("ing", "ed")))
+            if label_mentioned(" ".join(before), policy) != row or label_mentioned(verbs, policy) == row:
+                return row
+    return None
+
+
 def label_named(subject: str, policy: Policy, models: Models) -> int | None:
     """The row of the label that the whole subject means, in any language. "Fire engine" does not mean `fire`."""
     names = _names(policy)
     if same := [row for row, name in names if is_same_name(name, subject)]:
         return same[0]
-    if len(subject.split()) > 4:
+    if len(subject.split()) > 4 or _is_look_alike(subject, policy):
         return None
     forms = models.sentences.embed(list({subject, subject.removesuffix("s")}))
     likeness = similarities(models.sentences.embed_phrases([name for _, name in names]), forms).max(axis=1)
     return names[int(np.argmax(likeness))][0] if likeness.max() >= tuning.SAME_LABEL_COSINE else None
+
+
+def _is_look_alike(subject: str, policy: Policy) -> bool:
+    """Whether the policy knows it only as harmless. To the sentence encoder, "fireworks" is `fire`."""
+
+    def is_among(texts: Iterable[str]) -> bool:
+        return any(wanted <= set(stems(text)) for text in texts if start in text.lower())
+
+    if not (wanted := set(stems(subject))):
+        return False
+    # Stemming every description would take longer than the search. A stem's last letter may not be the word's.
+    start = max(wanted, key=len)[:-1]
+    own = (text for label in policy.labels for text in (label.name, *label.aliases, *label.descriptions))
+    return is_among(text for label in policy.labels for text in label.look_alikes) and not is_among(own)
