@@ -107,7 +107,7 @@ def _heard(text: str) -> Observations:
 def _fitted(features: np.ndarray, is_threat: list[bool]) -> np.ndarray:
     """With the scaling folded in."""
     scaler = StandardScaler().fit(features)
-    model = LogisticRegression(C=1 / _PENALTY, max_iter=500).fit(scaler.transform(features), is_threat)
+    model = LogisticRegression(alpha=_PENALTY, max_iter=500).fit(scaler.transform(features), is_threat)
     weights = model.coef_[0] / scaler.scale_
     return np.r_[weights, model.intercept_[0] - weights @ scaler.mean_].astype(np.float32)
 

@@ -82,7 +82,7 @@ def test_a_spoken_threat_is_quoted_with_its_time_and_survives_an_injection(analy
     report = analyzer.analyze(clip)
     [event] = report.events
     [quote] = [item for item in event.evidence if item.kind == "speech"]
-    assert report.verdict == "review" and "kill you" in event.explanation and "does not confirm" in event.explanation
+    assert report.verdict == "review" and "kill you" in event.explanation and event.label == "threat"
     assert quote.time_s == pytest.approx(3, abs=0.6)
     assert "kill you" in analyzer.ask(clip, "What does she say?").text
 

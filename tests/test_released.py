@@ -3,6 +3,7 @@
 Each archive in `released/` was written by that release, from `footage.py`'s generated clips. Never rewrite one.
 """
 
+import json
 import shutil
 import sqlite3
 from contextlib import closing
@@ -56,7 +57,7 @@ def test_stored_videos_are_whole_and_their_copies_known(stored):
     library = mmvad.Library(stored / "library", create=False, explain=False)
     for video in library.videos(verdict=["flag", "clear"]):
         models = {name: signal.model for name, signal in library.observations(video.id).signals.items()}
-        assert still_needed(library.analyzer.extractors(), models) == []
+        assert {one.name for one in still_needed(library.analyzer.extractors(), models)} == {"screen_text", "subtitles"}
     fire = library.videos()[0]
     assert library.ask(fire.id, "When does the fire start?").answered
     frames = footage.pan("china", 2) + footage.fire(2)
@@ -71,6 +72,17 @@ def test_a_transcript_is_kept_even_where_the_library_had_not_asked_for_one(store
     library = mmvad.Library(stored / "library", explain=False)
     library.rescore()
     assert any("elephant" in said.text for one in library.videos() for said in library.report(one.id).transcript)
+
+
+@pytest.mark.parametrize("is_default", [True, False])
+def test_the_old_default_labels_gain_threat_and_others_stay(stored, is_default):
+    with closing(sqlite3.connect(stored / "library" / "library.sqlite")) as db, db:
+        policy = json.loads(db.execute("SELECT value FROM settings WHERE name = 'policy'").fetchone()[0])
+        policy["labels"] = policy["labels"][: 12 if is_default else None]
+        db.execute("UPDATE settings SET value = ? WHERE name = 'policy'", (json.dumps(policy),))
+    policy = mmvad.Library(stored / "library", explain=False).analyzer.policy
+    raising = [label.name for label in policy.labels if "I will kill you" in label.speech]
+    assert (policy.sensitivity, raising) == (0.55, ["threat" if is_default else "fight"])
 
 
 def test_a_migration_that_fails_changes_nothing(stored, monkeypatch):

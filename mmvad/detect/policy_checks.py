@@ -44,10 +44,10 @@ def _idle_parts(policy: Policy, options: Options, head: Head | None) -> Iterator
         yield f"{needs_clap(unheard)}."
     categories = [label.key for label in Policy.default().labels]
     for label in policy.labels:
-        if label.key in categories and not label.descriptions:
+        if label.key in categories and label.is_described and not label.descriptions:
             yield (
                 f"{label.name!r} is matched by its name alone, which misses much; for the default label's "
-                f"descriptions, write `version: 2` at the top and `category: {label.key}` under its name."
+                f"fields, write `version: 2` at the top and `category: {label.key}` under its name."
             )
         if (
             label.category

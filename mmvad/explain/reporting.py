@@ -147,5 +147,7 @@ def _model_names(detection: Detection) -> dict[str, str]:
         names[MEANING] = versioned(models.options.meaning_model)
     names |= {f"classifier of {one.name}": one.classifier for one in detection.policy.labels if one.classifier}
     verifiers = {check.verifier for one in detection.candidates + detection.rejected for check in one.checks}
-    signals = (name for name in detection.observations.signals if name in verifiers or name in ran & {SPEECH, SCREEN_TEXT})
+    signals = (
+        name for name in detection.observations.signals if name in verifiers or name in ran & {SPEECH, SCREEN_TEXT}
+    )
     return names | {_ROLES.get(name, name): detection.observations[name].model for name in signals}

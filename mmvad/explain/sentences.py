@@ -23,7 +23,7 @@ def with_text(event: Event) -> Event:
     by_role: ByRole = defaultdict(list)
     for item in event.evidence:
         by_role[item.role].append(item)
-    sentences = map(_finished, _sentences(event, by_role))
+    sentences = map(finished, _sentences(event, by_role))
     description = next(_descriptions(by_role), event.label)
     return event.model_copy(update={"description": description, "explanation": " ".join(sentences)})
 
@@ -80,10 +80,10 @@ def quotation(words: Evidence) -> str:
 
 
 def endings_of(evidence: list[Evidence]) -> list[str]:
-    return list(map(_finished, _endings(evidence)))
+    return list(map(finished, _endings(evidence)))
 
 
-def _finished(sentence: str) -> str:
+def finished(sentence: str) -> str:
     return capitalised(sentence) + "." * (not sentence.endswith(('."', '!"', '?"')))
 
 

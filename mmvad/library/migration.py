@@ -4,9 +4,11 @@ import json
 import sqlite3
 from collections.abc import Iterator
 
+from mmvad.detect.threats import THREAT
 from mmvad.library import words
 from mmvad.models.hub import versioned
-from mmvad.policy.migration import v1_weights_key
+from mmvad.policy import Policy
+from mmvad.policy.migration import is_v1_default, v1_weights_key
 from mmvad.report import Report
 from mmvad.signals.migration import from_version_1
 from mmvad.signals.observations import Row, Signal
@@ -37,6 +39,21 @@ def to_version_2(db: sqlite3.Connection) -> None:
         db.executemany("INSERT INTO signals VALUES (?, ?, ?, ?)", rows)
     db.execute("DROP TABLE features")
     _index_words_again(db)
+    _add_threats(db)
+
+
+def _add_threats(db: sqlite3.Connection) -> None:
+    """To default labels that were stored, as with another sensitivity. `threat` takes its phrases from the others."""
+    for [stored] in db.execute("SELECT value FROM settings WHERE name = 'policy' AND value != ''").fetchall():
+        if is_v1_default(json.loads(stored)["labels"]):
+            policy = Policy.model_validate_json(stored).with_labels(THREAT)
+            *others, threat = policy.labels
+            others = [
+                one.model_copy(update={"speech": tuple(text for text in one.speech if text not in threat.speech)})
+                for one in others
+            ]
+            policy = policy.model_copy(update={"labels": (*others, threat)})
+            db.execute("UPDATE settings SET value = ? WHERE name = 'policy'", (policy.model_dump_json(),))
 
 
 def _index_words_again(db: sqlite3.Connection) -> None:

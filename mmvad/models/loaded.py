@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from mmvad.models.classifier import ImageClassifier
 from mmvad.models.detector import Detector
 from mmvad.models.device import pick_device
-from mmvad.models.hub import loaded_once
 from mmvad.models.entailment import Entailment
+from mmvad.models.hub import loaded_once
 from mmvad.models.ocr import TextReader
 from mmvad.models.sentences import SentenceEncoder
 from mmvad.models.sound import SoundEncoder, load_sound_encoder

@@ -10,6 +10,7 @@ import ctranslate2
 import numpy as np
 from faster_whisper import WhisperModel
 from faster_whisper.vad import VadOptions, get_speech_timestamps
+from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from mmvad import tuning
 from mmvad.media.tracks import SAMPLE_RATE, Sound
@@ -25,6 +26,8 @@ _WINDOW_S = 25
 _LIVE_WINDOW_S = 6
 _VOICE = VadOptions(threshold=0.5, min_speech_duration_ms=200, min_silence_duration_ms=600, speech_pad_ms=300)
 _TOKENS_PER_S = 12
+# Word times are this loose, and a shorter voice without words is a breath or a laugh.
+_PAD_S, _SHORTEST_MISS = 0.2, SAMPLE_RATE
 _SENTENCE_ENDS = (".", "?", "!", "\u3002", "\uff1f", "\uff01")
 
 
@@ -121,8 +124,21 @@ class Transcriber:
         if more_follows and voices and voices[-1]["end"] > cut - SAMPLE_RATE // 2:
             cut = voices.pop()["start"] if voices[-1]["start"] > cut // 3 else _quietest_moment(samples)
         self._samples, self._start_s = samples[cut:], start_s + cut / SAMPLE_RATE
-        voiced_s = sum(voice["end"] - voice["start"] for voice in voices) / SAMPLE_RATE
-        return self._recogniser.transcribe(samples[:cut].copy(), start_s, voiced_s) if voices else []
+        is_voiced = np.zeros(cut, bool)
+        for voice in voices:
+            is_voiced[voice["start"] : voice["end"]] = True
+        if not (heard := self._heard(samples[:cut].copy(), start_s, is_voiced)):
+            return []
+        # Whisper keeps to one language in a window, and passes over a voice in another.
+        for said in heard:
+            first, last = (int((at - start_s) * SAMPLE_RATE) for at in (said.start_s - _PAD_S, said.end_s + _PAD_S))
+            is_voiced[max(first, 0) : last] = False
+        is_voiced = maximum_filter1d(minimum_filter1d(is_voiced, _SHORTEST_MISS), _SHORTEST_MISS)
+        return heard + self._heard(samples[:cut] * is_voiced, start_s, is_voiced)
+
+    def _heard(self, samples: np.ndarray, start_s: float, is_voiced: np.ndarray) -> list[Utterance]:
+        voiced_s = is_voiced.sum() / SAMPLE_RATE
+        return self._recogniser.transcribe(samples, start_s, voiced_s) if voiced_s else []
 
 
 def _quietest_moment(samples: np.ndarray) -> int:

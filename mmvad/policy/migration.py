@@ -34,6 +34,12 @@ def from_version_1(fields: dict[str, Any]) -> dict[str, Any]:
     return upgraded
 
 
+def is_v1_default(labels: list[dict[str, Any]]) -> bool:
+    """Whether these are the labels that version 1 shipped, with no description added."""
+    descriptions = {text for label in labels for text in label["descriptions"]}
+    return tuple(map(_key, labels)) == _V1_CATEGORIES and descriptions <= _v1_descriptions()
+
+
 def v1_weights_key(name: str) -> str:
     return name.casefold() if name.casefold() in _V1_CATEGORIES else f"name:{name.casefold()}"
 

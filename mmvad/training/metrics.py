@@ -169,7 +169,9 @@ def _figure(
 def _suggest(clips: list[Outcome], rate: float) -> Suggestion:
     truth, scores = clip_scores(clips)
     # What was only heard is raised at every sensitivity.
-    scores = np.where([any(event.raised_by in ("sound", "text") for event in one.report.events) for one in clips], 1, scores)
+    scores = np.where(
+        [any(event.raised_by in ("sound", "text") for event in one.report.events) for one in clips], 1, scores
+    )
     harmless = np.sort(scores[~truth])[::-1]
     sensitivity = np.floor(sensitivity_for(min(harmless[int(rate * len(harmless))] + 1e-4, 1)) * 100) / 100
     threshold = score_at(REVIEW_SCORE, sensitivity)

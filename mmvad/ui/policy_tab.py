@@ -13,6 +13,7 @@ _LISTS = {
     "descriptions": "What it looks like, one description a line",
     "look_alikes": "Harmless look-alikes",
     "speech": "Words that raise it",
+    "says": "What words do, such as: asks for money",
     "sounds": "Sounds that raise it",
 }
 

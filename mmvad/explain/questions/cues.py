@@ -13,7 +13,12 @@ UNKNOWABLE = (
 )
 GENUINE = r"real|fake|staged|genuine|toy|replica|loaded|acting|prank|ai|acted|cgi|edited|slow motion|sped up"
 
-SPEECH = r"says?|said|saying|speak\w*|spoken?|speech|shout\w*|yell\w*|words?|mention\w*|transcript|threats?|for help"
+SPEECH = r"says?|said|saying|speak\w*|spoken?|speech|shout\w*|yell\w*|words?|mention\w*|transcri\w+|threats?|for help"
+VOICE = r"s?he|they|anyone|someone|speak\w*|spoken?|speech|shout\w*|yell\w*|transcript"
+WRITING = (
+    r"text|writ\w+|subtitles?|captions?|headlines?|banners?|watermarks?|website|url|"
+    r"(?:screen|signs?|card|title|label|logo|note) (?:says?|reads?)"
+)
 SOUND = r"hear\w*|sounds?|noises?|audible|audio|gunshots?|sirens?|scream\w*|music|loud|bang"
 
 VIDEO_LENGTH = r"how long is (?:it|this|(?:the|this) (?:video|clip))$"

@@ -1,12 +1,15 @@
-"""Answers from the sound track."""
+"""Answers from the sound track, and from written words."""
 
 import numpy as np
 
+from mmvad.detect.words import as_evidence
+from mmvad.explain.questions import cues
 from mmvad.explain.questions.inquiry import Inquiry, Reply, declined
-from mmvad.report import Evidence, clock, clock_range
+from mmvad.explain.sentences import finished, quotation
+from mmvad.report import Evidence, Utterance, clock_range
 from mmvad.signals.observations import NO_TRACK
 from mmvad.signals.sound import SOUND
-from mmvad.texts import quoted
+from mmvad.signals.writing import SCREEN_TEXT
 
 _MOST_QUOTES = 6
 _OTHER_NAMES = {"gunshot": "gunfire|shots?|shooting", "breaking glass": "glass", "explosion": "blast", "crying": "cry"}
@@ -14,24 +17,41 @@ _ANY_SOUND = r"(?:what|which|any|is there) (?:\w+ ){0,2}(?:sounds?|noises?|audio
 
 
 def speech(inquiry: Inquiry) -> Reply:
+    """What is written counts too where the question is about the words themselves, and not about a voice."""
+    written = list(filter(inquiry.overlaps, inquiry.report.written))
+    written = [one for one in written if one.source == "subtitles" or not inquiry.has(cues.VOICE)]
+    heard = list(filter(inquiry.overlaps, inquiry.report.transcript))
+    if heard or written:
+        return _quoted(inquiry, sorted([*heard, *written], key=lambda one: one.start_s))
     if silent := _without_sound(inquiry):
         return silent
     if (stage := inquiry.report.stages["speech"]).status != "ran":
         return declined(f": speech was not transcribed ({stage.reason}).")
-    if not (heard := list(filter(inquiry.overlaps, inquiry.report.transcript))):
-        return Reply(f"No words were made out in {inquiry.examined}.")
+    return Reply(f"No words were made out in {inquiry.examined}.")
+
+
+def writing(inquiry: Inquiry) -> Reply:
+    if written := list(filter(inquiry.overlaps, inquiry.report.written)):
+        return _quoted(inquiry, [*written])
+    if SCREEN_TEXT not in inquiry.report.stages or SCREEN_TEXT in inquiry.detection.failures:
+        return declined(": the text on screen was not read.")
+    return Reply(f"No written words were made out in {inquiry.examined}, though small ones and numbers are missed.")
+
+
+def _quoted(inquiry: Inquiry, words: list[Utterance]) -> Reply:
     opening = ""
     if inquiry.has(r"threat\w*|help"):
-        alarming = [match.said for match in inquiry.detection.audio.matches if match.said in heard]
-        opening, heard = ("" if alarming else "No threat or cry for help was recognised. "), alarming or heard
+        alarming = [match.said for match in inquiry.detection.audio.matches if inquiry.overlaps(match.said)]
+        opening, words = ("" if alarming else "No threat or cry for help was recognised. "), alarming or words
     if inquiry.has("first|last"):
-        heard = heard[:1] if inquiry.has("first") else heard[-1:]
-    if len(heard) > _MOST_QUOTES:
-        vectors = inquiry.models.sentences.embed([inquiry.question, *(said.text for said in heard)])
-        heard = [heard[at] for at in sorted(np.argsort(-(vectors[1:] @ vectors[0]))[:_MOST_QUOTES])]
+        words = words[:1] if inquiry.has("first") else words[-1:]
+    words = [one for at, one in enumerate(words) if not at or one.text != words[at - 1].text]
+    if len(words) > _MOST_QUOTES:
+        vectors = inquiry.models.sentences.embed([inquiry.question, *(one.text for one in words)])
+        words = [words[at] for at in sorted(np.argsort(-(vectors[1:] @ vectors[0]))[:_MOST_QUOTES])]
         opening += "The closest passages: "
-    text = " ".join(f"At {clock(said.start_s)} someone says {quoted(said.text)}" for said in heard)
-    return Reply(opening + text, tuple(Evidence(kind="speech", text=one.text, time_s=one.start_s) for one in heard))
+    evidence = tuple(map(as_evidence, words))
+    return Reply(opening + " ".join(finished(quotation(one)) for one in evidence), evidence)
 
 
 def sounds(inquiry: Inquiry) -> Reply:

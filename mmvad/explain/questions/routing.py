@@ -39,7 +39,9 @@ def _from_report(inquiry: Inquiry) -> Reply | None:
     has, row = inquiry.has, inquiry.row
     if has(cues.WHY_FLAGGED):
         return events.why_flagged(inquiry)
-    if has(cues.SPEECH):
+    if has(cues.WRITING):
+        return listening.writing(inquiry)
+    if has(cues.SPEECH) and not (has(cues.WHEN) and row is not None):
         return listening.speech(inquiry)
     if has(cues.SOUND):
         return listening.sounds(inquiry)
