@@ -43,13 +43,13 @@ def with_subtitles(path, cues, seconds):
         for number, (start, end, text) in enumerate(cues, 1)
     )
     picture = write(path.with_suffix(".plain.mkv"), pan("flower", seconds))
-    with av.open(str(picture)) as video, av.open(io.BytesIO(srt.encode()), format="srt") as words:
-        with av.open(str(path), "w") as out:
-            streams = {one: out.add_stream_from_template(one.streams[0]) for one in (video, words)}
-            for source, stream in streams.items():
-                for packet in filter(lambda one: one.size, source.demux()):
-                    packet.stream = stream
-                    out.mux(packet)
+    words = av.open(io.BytesIO(srt.encode()), format="srt")
+    with words, av.open(str(picture)) as video, av.open(str(path), "w") as out:
+        streams = {one: out.add_stream_from_template(one.streams[0]) for one in (video, words)}
+        for source, stream in streams.items():
+            for packet in filter(lambda one: one.size, source.demux()):
+                packet.stream = stream
+                out.mux(packet)
     return path
 
 
