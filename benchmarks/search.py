@@ -116,6 +116,7 @@ def grow(library: Library, captions: dict[str, str]) -> None:
                 ),
                 (str(video), f"/made/{video}".encode(), records.now()),
             ).lastrowid
+            assert row
             moments = [(row, at * 10, at * 10 + 1, one.tobytes()) for at, one in enumerate(vectors)]
             db.executemany("INSERT INTO moments VALUES (NULL, ?, ?, ?, 9, ?)", moments)
             db.execute("INSERT INTO sources VALUES (?, ?, '')", (f"/made/{video}.mp4".encode(), row))

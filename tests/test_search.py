@@ -85,7 +85,7 @@ def test_the_nearest_moments_are_marked_everywhere(library, cli):
 
 @pytest.mark.parametrize(("query", "name"), [("a plant", "flower.mp4"), ("a building", "temple.mp4")])
 def test_common_things_are_found(library, query, name):
-    assert name in names(library.search(query, nearest=False))
+    assert name in names(library.search(query, k=3))
 
 
 @pytest.mark.parametrize(
@@ -100,7 +100,7 @@ def test_common_things_are_found(library, query, name):
         ("clear water and a flag", "clear water and a flag", {}, False),
         ("someone talking about a bicycle", "a bicycle", {}, True),
         ("Who mentions Thursday?", "thursday", {}, True),
-        ("where is the invoice mentioned", "invoice", {}, True),
+        ("where is the invoice mentioned", "the invoice", {}, True),
         ("who says see you today", "see you today", {}, True),
         ("flagged clips where someone says help", "help", {"verdict": "flag"}, True),
         ("a sign that says exit", "exit", {}, True),
