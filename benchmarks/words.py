@@ -30,7 +30,7 @@ from mmvad.signals.writing import ScreenTextExtractor, SubtitleExtractor
 from mmvad.stages import StageLog, no_progress
 from tests import footage
 
-_PENALTY = 30
+_PENALTY = 300
 # In logits: a miss costs more than a look.
 _LEANING = 0.5
 

@@ -76,7 +76,9 @@ PHRASE_COSINE, PHRASE_LEAD = 0.7, 0.04
 # Spreads the usual leads over the review band.
 PHRASE_STEEPNESS = 15
 # Words reach the meaning model from this logit of the threat filter, or this cosine with what a label `says`.
-POSSIBLE_THREAT, SAME_TOPIC_COSINE = -1.0, 0.2
+POSSIBLE_THREAT, SAME_TOPIC_COSINE = -1.5, 0.2
+# The meaning model's own doubt counts by this, or unfamiliar small talk would pass for veiled threats.
+THREAT_DOUBT_WEIGHT = 0.3
 
 # Cues
 

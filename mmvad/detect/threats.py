@@ -27,7 +27,8 @@ def may_be_threats(embeddings: np.ndarray) -> np.ndarray:
 
 
 def threat_probability(sentence: str, embedding: np.ndarray, models: Models) -> float:
-    return float(expit(_logits("judge", threat_features(sentence, embedding, models))))
+    doubt = tuning.THREAT_DOUBT_WEIGHT * min(models.entailment.judge(sentence, _STATEMENT).logit, 0)
+    return float(expit(_logits("judge", threat_features(sentence, embedding, models)) + doubt))
 
 
 def threat_features(sentence: str, embedding: np.ndarray, models: Models) -> np.ndarray:
