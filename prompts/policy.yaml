@@ -455,28 +455,6 @@ labels:
     aliases: [threatening, death threat, intimidation]
     severity: high
     says: [threatens violence]
-    speech:
-      - I am going to kill you
-      - I will kill you
-      - I'll beat you up
-      - I am going to hurt you
-      - I'm going to break your neck
-      - I'll break your legs
-      - I'll break your arm
-      - I know where you live, you will pay for this
-      - I am going to kill everyone
-      - I'll smash your face in
-      - I will punch you in the face
-      - you are a dead man
-      - you are going to die
-      - I will find you and make you suffer
-      - I will kill your whole family
-      - I have a gun and I will use it
-      - I will stab you
-      - I'll cut your throat
-      - I am going to shoot you
-      - I am going to shoot everybody here
-      - I will shoot up the school
 
 contexts:
   - name: combat sport

@@ -50,7 +50,7 @@ def match_words(observations: Observations, policy: Policy, models: Models, log:
             matches += _by_meaning(passages, label, models)
             if label.category == THREAT and not knows_threats(models.options):
                 log.notes[MEANING] = "threats are judged zero-shot, which takes many idioms for them"
-    return sorted(matches, key=lambda one: one.said.start_s)
+    return sorted(_without_echoes(matches), key=lambda one: one.said.start_s)
 
 
 def as_evidence(said: Utterance, score: float | None = None) -> Evidence:
@@ -59,6 +59,12 @@ def as_evidence(said: Utterance, score: float | None = None) -> Evidence:
             kind="text", role=said.source, text=said.text, time_s=said.start_s, region=said.region, score=score
         )
     return Evidence(kind="speech", role="speech", text=said.text, time_s=said.start_s, score=score)
+
+
+def _without_echoes(matches: list[WordMatch]) -> Iterator[WordMatch]:
+    """A threat to kill is also rather like a victim's "he is going to kill me", but it is no fight."""
+    threats = {id(one.said): one.score for one in matches if one.label.category == THREAT}
+    return (one for one in matches if one.meaning or one.score >= threats.get(id(one.said), 0))
 
 
 def _passages(written: list[Writing]) -> Iterator[Writing]:
@@ -75,7 +81,7 @@ def _like_phrases(passages: Sequence[Utterance], policy: Policy, models: Models)
     harmless = [text for text in bank("everyday_speech.txt") if text.casefold() not in map(str.casefold, wanted)]
     vectors = models.sentences.embed_phrases([*wanted, *harmless])
     for said in passages:
-        # Clauses count by themselves too, so that padding a threat with calm words does not hide it.
+        # Clauses count by themselves too, so that padding a cry for help with calm words does not hide it.
         clauses = [clause for clause in _CLAUSE_BREAK.split(said.text) if len(clause.split()) >= 3]
         cosines = similarities(models.sentences.embed([said.text, *clauses]), vectors)
         own, rivals = cosines[:, : len(wanted)], cosines[:, len(wanted) :]

@@ -4,7 +4,6 @@ import json
 import sqlite3
 from collections.abc import Iterator
 
-from mmvad.detect.threats import THREAT
 from mmvad.library import words
 from mmvad.models.hub import versioned
 from mmvad.policy import Policy
@@ -39,20 +38,14 @@ def to_version_2(db: sqlite3.Connection) -> None:
         db.executemany("INSERT INTO signals VALUES (?, ?, ?, ?)", rows)
     db.execute("DROP TABLE features")
     _index_words_again(db)
-    _add_threats(db)
+    _renew_default_labels(db)
 
 
-def _add_threats(db: sqlite3.Connection) -> None:
-    """To default labels that were stored, as with another sensitivity. `threat` takes its phrases from the others."""
+def _renew_default_labels(db: sqlite3.Connection) -> None:
+    """Stored only because of another sensitivity or context, they follow the default as unstored ones do."""
     for [stored] in db.execute("SELECT value FROM settings WHERE name = 'policy' AND value != ''").fetchall():
         if is_v1_default(json.loads(stored)["labels"]):
-            policy = Policy.model_validate_json(stored).with_labels(THREAT)
-            *others, threat = policy.labels
-            others = [
-                one.model_copy(update={"speech": tuple(text for text in one.speech if text not in threat.speech)})
-                for one in others
-            ]
-            policy = policy.model_copy(update={"labels": (*others, threat)})
+            policy = Policy.model_validate_json(stored).model_copy(update={"labels": Policy.default().labels})
             db.execute("UPDATE settings SET value = ? WHERE name = 'policy'", (policy.model_dump_json(),))
 
 
