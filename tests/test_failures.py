@@ -39,15 +39,16 @@ def labels(report):
     ("option", "stage", "found", "calm"),
     [
         ("speech_model", "speech", {"fire"}, "review"),
-        ("sentence_model", "phrases", {"fire"}, "review"),
-        ("sound_model", "sound", {"fire", "fight"}, "review"),
-        ("vision_model", "picture", {"fight"}, "error"),
+        ("sentence_model", "meaning phrases", {"fire"}, "review"),
+        ("sound_model", "sound", {"fire", "threat"}, "review"),
+        ("vision_model", "picture", {"threat"}, "error"),
     ],
 )
 def test_a_missing_detector_costs_only_its_own_findings(variant, talking, option, stage, found, calm):
     analyzer = variant(**{option: MISSING})
     report = analyzer.analyze(talking / "both.mp4")
-    assert (labels(report), failed(report)) == (found, [stage]) and MISSING in report.stages[stage].reason
+    assert (labels(report), failed(report)) == (found, stage.split())
+    assert all(MISSING in report.stages[name].reason for name in stage.split())
     assert report.verdict == ("flag" if "fire" in found else "review") and "Not fully examined" in report.summary
     assert analyzer.analyze(talking / "calm.mp4").verdict == calm
 
@@ -65,7 +66,7 @@ def test_a_typed_label_that_cannot_be_prepared_hides_no_other(variant, clips):
 def test_an_error_inside_a_model_costs_only_its_stage(quick, talking, monkeypatch):
     monkeypatch.setattr(SoundExtractor, "add", lambda *_: np.empty(1 << 50))
     report = quick.analyze(talking / "both.mp4")
-    assert (labels(report), failed(report)) == ({"fire", "fight"}, ["sound"])
+    assert (labels(report), failed(report)) == ({"fire", "threat"}, ["sound"])
 
 
 def test_missing_generators_leave_the_verdict_and_index_goes_on(cli, clips, tmp_path):
@@ -116,10 +117,10 @@ def test_a_library_makes_good_a_failed_stage_and_a_failure_erases_nothing_stored
         return list(added.failed_stages), labels(library.report(clip)), bool(library.report(clip).unexamined)
 
     assert index(variant(speech_model=MISSING)) == (["speech"], {"fire"}, True)
-    assert index(quick) == ([], {"fire", "fight"}, False)
-    assert index(variant(speech_model=MISSING)) == (["speech"], {"fire", "fight"}, False)
-    assert index(variant(sentence_model=MISSING, sensitivity=0.6))[1] == {"fire", "fight"}
-    assert index(variant(sentence_model=MISSING, thorough=True))[1] == {"fire", "fight"}
+    assert index(quick) == ([], {"fire", "threat"}, False)
+    assert index(variant(speech_model=MISSING)) == (["speech"], {"fire", "threat"}, False)
+    assert index(variant(sentence_model=MISSING, sensitivity=0.6))[1] == {"fire", "threat"}
+    assert index(variant(sentence_model=MISSING, thorough=True))[1] == {"fire", "threat"}
 
 
 def test_a_stored_video_is_not_left_clear_of_a_label_that_could_not_be_checked(variant, quick, clips, tmp_path):

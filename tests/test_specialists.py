@@ -40,7 +40,8 @@ def test_a_stream_alerts_on_it(specialist, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("fields", "cause"), [({"classes": "palase"}, "nearest are 'palace'"), ({"classifier": "./nowhere"}, "Cannot fetch")]
+    ("fields", "cause"),
+    [({"classes": "palase"}, "nearest are 'palace'"), ({"classifier": "./nowhere"}, "Cannot fetch")],
 )
 def test_a_classifier_that_cannot_run_leaves_no_video_clear(variant, clips, fields, cause):
     report = variant(policy=policy(**fields)).analyze(clips / "temple.mp4")
