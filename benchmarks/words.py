@@ -30,9 +30,7 @@ from mmvad.signals.writing import ScreenTextExtractor, SubtitleExtractor
 from mmvad.stages import StageLog, no_progress
 from tests import footage
 
-_PENALTY = 300
-# In logits: a miss costs more than a look.
-_LEANING = 0.5
+_PENALTY = 100
 
 
 class Study:
@@ -46,7 +44,6 @@ class Study:
         embeddings = self.models.sentences.embed(texts)
         features = np.array([threat_features(*one, self.models) for one in zip(texts, embeddings, strict=True)])
         weights = {"filter": _fitted(embeddings, is_threat), "judge": _fitted(features, is_threat)}
-        weights["judge"][-1] += _LEANING
         safetensors.numpy.save_file(weights, Path(mmvad.__file__).parent / "weights" / WEIGHTS_FILE)
 
     def text(self) -> None:

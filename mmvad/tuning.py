@@ -78,7 +78,7 @@ PHRASE_STEEPNESS = 15
 # Words reach the meaning model from this logit of the threat filter, or this cosine with what a label `says`.
 POSSIBLE_THREAT, SAME_TOPIC_COSINE = -1.5, 0.2
 # The meaning model's own doubt counts by this, or unfamiliar small talk would pass for veiled threats.
-THREAT_DOUBT_WEIGHT = 0.3
+THREAT_DOUBT_WEIGHT = 0.15
 
 # Cues
 
