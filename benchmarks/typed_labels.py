@@ -30,7 +30,7 @@ LABELS = {
 def measure(folder: Path, labels: tuple[str, ...]) -> None:
     plain = Analyzer(explain=False)
     typed = plain.with_policy(Policy.default().with_labels(labels))
-    finds, false_alarms, misses = [], [], []
+    finds, false_alarms, misses = (list[str]() for _ in range(3))
     for row in data.rows_of(Path(__file__).with_name("typed_labels.csv")):
         analysis = next(typed.run(cached_scan(plain, str(folder / row["clip"]))))
         remember(plain, replace(analysis.scan, observations=analysis.detection.observations))

@@ -41,7 +41,8 @@ class WordMatch:
 
 
 def match_words(observations: Observations, policy: Policy, models: Models, log: StageLog) -> list[WordMatch]:
-    passages, matches = [*transcript_of(observations), *_passages(written_of(observations))], []
+    passages = [*transcript_of(observations), *_passages(written_of(observations))]
+    matches: list[WordMatch] = []
     if passages and any(label.speech for label in policy.labels):
         with log.running(PHRASES):
             matches += _like_phrases(passages, policy, models)

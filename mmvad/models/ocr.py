@@ -29,7 +29,7 @@ class TextReader:
         if known is not image:
             small = shrink(image, _SIDE)
             boxes = self._finder(np.ascontiguousarray(small[..., ::-1])).boxes if min(small.shape[:2]) >= 32 else None
-            lines = np.zeros((0, 4, 2), np.float32) if boxes is None else np.float32(boxes * len(image) / len(small))
+            lines = np.array([] if boxes is None else boxes, np.float32) * (len(image) / len(small))
             self._last = image, lines
         return lines
 

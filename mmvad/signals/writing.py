@@ -58,7 +58,7 @@ class ScreenTextExtractor(Extractor):
             self._lines = [self._line(picture.image, grey, one) for one in self._models.ocr.lines(picture.image)]
             self._searched = grey
         self.finish(picture.second)
-        showing = {}
+        showing: dict[str, Row] = {}
         for text, box in _passages([one for one in self._lines if one.text], grey.shape[1] / len(grey)):
             key = "".join(filter(str.isalnum, text.casefold()))
             if not (row := showing.get(key) or self._showing.get(key)):
@@ -95,7 +95,9 @@ class SubtitleExtractor(Extractor):
 def written_of(observations: Observations) -> list[Writing]:
     end_s = observations.duration_s
     on_screen = (
-        Writing(**row | {"end_s": min(row["end_s"], end_s), "region": as_box(row["region"])}, source="screen")
+        Writing.model_validate(
+            row | {"end_s": min(row["end_s"], end_s), "region": as_box(row["region"]), "source": "screen"}
+        )
         for row in observations[SCREEN_TEXT].rows()
     )
     # Two tracks often carry the same words.
