@@ -455,6 +455,16 @@ labels:
     aliases: [threatening, death threat, intimidation]
     severity: high
     says: [threatens violence]
+    # The plainest, which must be found in any language.
+    speech:
+      - I am going to kill you
+      - I will kill you
+      - I am going to kill everyone
+      - I will kill your whole family
+      - I am going to hurt you
+      - I will stab you
+      - I'll cut your throat
+      - I will shoot up the school
 
 contexts:
   - name: combat sport

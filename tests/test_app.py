@@ -116,12 +116,14 @@ def test_a_moderators_day(browser, clips, tmp_path):
 def test_four_users_get_their_own_reports(served, clips, tmp_path):
     (tmp_path / "bad.mp4").write_text("not a video")
     files = [clips / "fire.mp4", clips / "flower.mp4", clips / "temple.mp4", tmp_path / "bad.mp4"]
+
+    def analyze(path):
+        # Loading a model holds the server up for longer than the client's five seconds.
+        client = Client(served[0], verbose=False, httpx_kwargs={"timeout": 120})
+        return client.predict(handle_file(path), api_name="/analyze")
+
     with ThreadPoolExecutor(4) as users:
-        reports = list(
-            users.map(
-                lambda path: Client(served[0], verbose=False).predict(handle_file(path), api_name="/analyze"), files
-            )
-        )
+        reports = list(users.map(analyze, files))
     assert [(one["source"], one["verdict"]) for one in reports] == [
         ("fire.mp4", "flag"), ("flower.mp4", "clear"), ("temple.mp4", "clear"), ("bad.mp4", "error"),
     ]  # fmt: skip

@@ -137,10 +137,10 @@ def test_sound_and_speech_only_raise_a_score(quick):
 
 def test_a_sudden_incident_starts_at_its_onset_however_suspect_its_road(quick, fire):
     detection = propose(taking(fire, [9] * 12), quick.scorer)
-    scores = np.zeros((12, 12))
+    scores = np.zeros((len(quick.policy.labels), 12))
     scores[[0, 10]] = [0.6] * 8 + [0.9, 0.95, 0.7, 0.6]
     for row, start_s in ((0, 0), (10, 8)):
-        only = scores * (np.arange(12) == row)[:, None]
+        only = scores * (np.arange(len(scores)) == row)[:, None]
         rating = Rating(only, only, only)
         combined = combine(
             replace(detection.glance, rating=rating), detection.audio, quick.policy, rating, looked_at=True

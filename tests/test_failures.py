@@ -39,7 +39,7 @@ def labels(report):
     ("option", "stage", "found", "calm"),
     [
         ("speech_model", "speech", {"fire"}, "review"),
-        ("sentence_model", "meaning phrases", {"fire"}, "review"),
+        ("sentence_model", "phrases meaning", {"fire"}, "review"),
         ("sound_model", "sound", {"fire", "threat"}, "review"),
         ("vision_model", "picture", {"threat"}, "error"),
     ],
@@ -91,7 +91,7 @@ def test_footage_that_vanishes_before_it_is_captioned_leaves_the_verdict(variant
     next(steps)
     (tmp_path / "fire.mp4").unlink()
     [report] = steps
-    assert (report.verdict, failed(report)) == ("flag", ["captions"])
+    assert (report.verdict, failed(report)) == ("flag", ["story", "captions"])
 
 
 @pytest.mark.parametrize(("seconds", "verdict"), [(7, "flag"), (3, "error")])

@@ -27,7 +27,7 @@ def test_observations_round_trip_and_cannot_be_changed(quick, tmp_path):
     before = quick.scan(clip).observations
     after = Observations.from_bytes(before.to_bytes())
     assert after.header() == before.header() and after.seek_points
-    assert list(after.signals) == ["picture", "motion", "signature", "sound", "speech"]
+    assert list(after.signals) == ["picture", "screen_text", "subtitles", "motion", "signature", "sound", "speech"]
     for name, signal in before.signals.items():
         assert len(signal) and after[name].model == signal.model
         np.testing.assert_equal(dict(after[name].columns), dict(signal.columns))

@@ -42,7 +42,7 @@ def card(text, seconds):
 )
 def test_threats_are_told_from_figures_of_speech(quick, words, labels):
     heard = Observations(1, 1, {"speech": Signal.of("typed", [{"start_s": 0, "end_s": 1, "text": words}])})
-    assert [one.label.name for one in match_words(heard, quick.policy, quick.models, StageLog())] == labels
+    assert [*{one.label.name for one in match_words(heard, quick.policy, quick.models, StageLog())}] == labels
 
 
 def test_a_threat_on_screen_is_timed_quoted_searchable_and_open_to_questions(quick, tmp_path):

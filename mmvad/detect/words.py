@@ -64,7 +64,7 @@ def as_evidence(said: Utterance, score: float | None = None) -> Evidence:
 
 def _without_echoes(matches: list[WordMatch]) -> Iterator[WordMatch]:
     """A threat to kill is also rather like a victim's "he is going to kill me", but it is no fight."""
-    threats = {id(one.said): one.score for one in matches if one.label.category == THREAT}
+    threats = {id(one.said): one.score for one in matches if one.meaning and one.label.category == THREAT}
     return (one for one in matches if one.meaning or one.score >= threats.get(id(one.said), 0))
 
 
