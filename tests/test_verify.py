@@ -145,3 +145,18 @@ def test_what_no_label_fits_is_not_given_the_likeliest(quick, variant, clips, tm
     [event] = analyzer.analyze(clips / "temple.mp4").events
     assert (event.label, event.verdict) == ("unusual", "review") and "no label fits it well" in event.explanation
     assert [one.label for one in analyzer.analyze(clips / "fire.mp4").events] == ["fire"]
+
+
+def test_the_vqa_model_checks_a_typed_label_once_and_is_not_needed_for_it(quick, fire_scan, monkeypatch):
+    analyzer = quick.with_labels(["a tree", "an orange flower"])
+
+    def typed(scan):
+        analysis = analysis_of(analyzer, scan)
+        return analysis, max(one.score for one in analysis.report.events if one.label == "an orange flower")
+
+    first, score = typed(fire_scan)
+    assert "an orange flower" in first.detection.observations["answers"]["label"]
+    monkeypatch.setattr("mmvad.models.vqa.VqaModel.encode", lambda *_: 1 / 0)
+    assert typed(replace(fire_scan, observations=first.detection.observations))[1] == score
+    unasked, own_score = typed(fire_scan)
+    assert unasked.report.stages["answers"].status == "failed" and own_score != score

@@ -30,6 +30,7 @@ from mmvad.texts import prompts_digest
 from mmvad.verify.captions import CAPTIONS
 from mmvad.verify.llm import LLM
 from mmvad.verify.participants import PARTICIPANTS
+from mmvad.verify.phrases import ANSWERS
 from mmvad.verify.story import STORY
 
 # Without one of these, and with nothing found by the rest, a video counts as not analysed.
@@ -39,7 +40,7 @@ _SUBJECTS = {
     SCREEN_TEXT: "text on screen", CLASSES: "classifiers' labels", MEANING: "words",
 }  # fmt: skip
 _NOT_RUN = {SPEECH: skipped("turned off"), SCENE: skipped("none was given"), SCORING: skipped("there is no picture")}
-_ROLES = {SPEECH: "speech", CAPTIONS: "captioner", LLM: "llm", PARTICIPANTS: "detector", STORY: "vqa"}
+_ROLES = {SPEECH: "speech", CAPTIONS: "captioner", LLM: "llm", PARTICIPANTS: "detector", STORY: "vqa", ANSWERS: "vqa"}
 
 
 @dataclass(frozen=True)
@@ -147,7 +148,6 @@ def _model_names(detection: Detection) -> dict[str, str]:
         names[MEANING] = versioned(models.options.meaning_model)
     names |= {f"classifier of {one.name}": one.classifier for one in detection.policy.labels if one.classifier}
     verifiers = {check.verifier for one in detection.candidates + detection.rejected for check in one.checks}
-    signals = (
-        name for name in detection.observations.signals if name in verifiers or name in ran & {SPEECH, SCREEN_TEXT}
-    )
+    named = verifiers | ran & {SPEECH, SCREEN_TEXT, ANSWERS}
+    signals = (name for name in detection.observations.signals if name in named)
     return names | {_ROLES.get(name, name): detection.observations[name].model for name in signals}

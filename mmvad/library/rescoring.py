@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from mmvad.analyzer import Analyzer
-from mmvad.detect.specialists import CLASSES
 from mmvad.errors import MmvadError
 from mmvad.explain.reporting import Analysis
 from mmvad.library import records
@@ -13,9 +12,9 @@ from mmvad.library.footage import frames_of
 from mmvad.library.records import Stored
 from mmvad.library.store import Store
 from mmvad.report import Report
-from mmvad.signals.looks import LOOKS
 from mmvad.signals.scanner import Scan
 from mmvad.stages import Progress
+from mmvad.verify.second_look import ADDED_SIGNALS
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +45,7 @@ def rescore(store: Store, analyzer: Analyzer, progress: Progress) -> int:
             is_there = records.write_verdicts(
                 db, video, replace(verdicts, explained=verdicts.explained or was_explained)
             )
-            for name in (LOOKS, CLASSES) if is_there and has_new_looks else ():
+            for name in ADDED_SIGNALS if is_there and has_new_looks else ():
                 if len(new := analysis.detection.observations[name]):
                     row = video, name, new.model, new.to_bytes()
                     db.execute("INSERT OR REPLACE INTO signals VALUES (?, ?, ?, ?)", row)

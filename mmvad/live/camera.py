@@ -9,7 +9,6 @@ from typing import Any
 from mmvad import tuning
 from mmvad.analyzer import Analyzer
 from mmvad.detect.proposal import Detection
-from mmvad.detect.specialists import CLASSES
 from mmvad.explain.sentences import shifted
 from mmvad.live.incidents import Incident, Incidents
 from mmvad.live.reader import Reader
@@ -17,9 +16,9 @@ from mmvad.media.frames import BufferedFrames
 from mmvad.media.streams import without_secrets
 from mmvad.media.tracks import Picture, Sound
 from mmvad.report import Alert, Event
-from mmvad.signals.looks import LOOKS
 from mmvad.signals.observations import Signal
 from mmvad.signals.scanner import Scan, Scanner
+from mmvad.verify.second_look import ADDED_SIGNALS
 
 WINDOW_S = 32
 
@@ -62,7 +61,7 @@ class Camera:
         self._incidents = Incidents()
         self._jpegs: deque[tuple[float, bytes]] = deque()
         self._sounds: deque[Sound] = deque()
-        self._kept = dict.fromkeys((LOOKS, CLASSES), Signal())
+        self._kept = dict.fromkeys(ADDED_SIGNALS, Signal())
         self._failed: set[str] = set()
         self._second = self._last_examined = -1
         self._status_due_s = 0

@@ -100,6 +100,11 @@ class Label(Editable):
         return bool(self.descriptions) or not (self.says or self.classifier)
 
     @property
+    def is_only_a_phrase(self) -> bool:
+        more = self.descriptions or self.look_alikes or self.sounds or self.supporting_sounds or self.speech
+        return self.scoring == "typed" and self.motion == "any" and self.is_described and not more
+
+    @property
     def key(self) -> str:
         return self.name.casefold()
 

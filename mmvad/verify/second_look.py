@@ -10,13 +10,18 @@ from mmvad.detect.candidates import UNUSUAL, Candidate
 from mmvad.detect.head import VERIFIER
 from mmvad.detect.proposal import Detection, candidates_of, timeline_of
 from mmvad.detect.scores import combine
+from mmvad.detect.specialists import CLASSES
 from mmvad.media.frames import Frames
 from mmvad.report import NOT_YET_VERIFIED, VERIFY, Evidence, Outcome
 from mmvad.signals.looks import LOOKS, NO_LOOK, Looks, stored_looks, take_look
 from mmvad.signals.observations import Signal
 from mmvad.signals.scanner import Scan
 from mmvad.stages import Progress, StageLog, no_progress, skipped
+from mmvad.verify.phrases import ANSWERS, with_answers, with_phrases
 from mmvad.verify.planning import plan_looks, standing_for, suspicion_of
+
+# The signals that scoring adds to a scan. Whoever keeps the scan keeps these too.
+ADDED_SIGNALS = (LOOKS, ANSWERS, CLASSES)
 
 # A stream's next second must not wait for more.
 _MOST_LIVE_LOOKS = 2
@@ -34,7 +39,7 @@ def second_look(proposed: Detection, scan: Scan, progress: Progress = no_progres
     looks = _looks_at(wanted, detection, suspicion.max(axis=0) > 0)
     if looks:
         with log.running(VERIFY):
-            detection = rescored(detection, looks)
+            detection = rescored(with_answers(detection, looks, scan.frames), looks)
             if note := detection.scorer.note(VERIFIER, detection.glance.cues[0]):
                 log.notes[VERIFY] = note
     stages = log.stages()
@@ -90,7 +95,7 @@ def every_look(detection: Detection, wanted: np.ndarray) -> Looks | None:
 
 def rescored(proposed: Detection, looks: Looks) -> Detection:
     glance, observations = proposed.glance, proposed.observations
-    rating = proposed.scorer.verified(glance, looks)
+    rating = with_phrases(proposed.scorer.verified(glance, looks), proposed, looks)
     scores = combine(glance, proposed.audio, proposed.policy, rating, looks.standing_for != NO_LOOK)
     candidates = candidates_of(scores, proposed.policy, observations)
     # The rest were proposed only to be safe, and would bury these.
