@@ -18,11 +18,14 @@ LABELS = {
         "a dog", "a crowd", "a baby", "a birthday cake", "a boat", "someone using a hammer", "a horse or a donkey",
         "a marching band", "someone speaking into a microphone", "a truck", "a tennis match",
         "a person wearing a helmet", "someone exercising", "a person lying on the floor",
-    ),
-    "test": (
         "a person riding a bicycle", "someone playing drums", "fireworks", "someone applying makeup", "people dancing",
         "a motorcycle", "a football match", "someone preparing food", "a cat", "the sea", "a shirtless person",
         "a guitar", "a basketball game", "people sitting at a table",
+    ),
+    "test": (
+        "someone eating", "a boxing ring", "a man in a suit", "a fish", "a bus", "someone blowing out candles",
+        "a child", "a person wearing glasses", "a bed", "mountains", "someone lifting weights", "a mobile phone",
+        "a police officer", "someone holding a drink",
     ),
 }  # fmt: skip
 

@@ -138,7 +138,7 @@ SAME_BOX_OVERLAP = 0.6
 ZERO_SHOT_ANCHORS = {"proposer": ((4.0, 5.5), (2.7, 5.0)), "verifier": ((3.7, 5.5), (3.0, 5.3))}
 # A bare phrase is put to the VQA model from this lead over a typical description. The answer's logit counts by the
 # weight, and review and flagging start at the anchors.
-POSSIBLE_PHRASE, ANSWER_WEIGHT, PHRASE_ANCHORS = 7.5, 0.75, (11.5, 15.0)
+POSSIBLE_PHRASE, ANSWER_WEIGHT, PHRASE_ANCHORS = 7.5, 0.75, (12.25, 15.5)
 # However easy its harmless examples were, a head must not raise what it calls harmless, nor flag all that it raises.
 LEAST_REVIEW_LOGIT, LEAST_REVIEW_BAND = -0.5, 0.8
 # The whole range of sensitivity, in logits of the score: review then starts between 0.12 and 0.88.
