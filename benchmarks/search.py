@@ -1,8 +1,8 @@
 """Search accuracy on `uploads` and `wild`, and query time at a million stored moments.
 
-    python -m benchmarks.search DATA [stills] [accuracy] [scale]
+    python -m benchmarks.search DATA [accuracy] [scale]
 
-`stills` and `scale` start from one frame of each clip, and take minutes. `accuracy` analyses the whole clips, with no
+`scale` starts from one frame of each clip, and takes minutes. `accuracy` analyses the whole clips, with no
 head, since the shipped one saw them. Accuracy is measured on the `test` queries, which no choice may look at.
 """
 
@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import av
@@ -25,10 +26,11 @@ from mmvad.media.picture import brightened
 from mmvad.models.graphs import unit
 from mmvad.report import Report, Utterance
 from mmvad.texts import bank
+from mmvad.training.cache import remember
 from mmvad.training.examples import Example
 
 QUERIES = data.rows_of(Path(__file__).with_name("search_queries.csv"))
-# Model-labelled, from the middle frame of each clip that an everyday query brought.
+# Model-labelled, from frames of each clip that an everyday query brought.
 RELEVANCE = Path(__file__).with_name("search_relevance.csv")
 _MILLION = 1_000_000
 
@@ -38,6 +40,7 @@ def add_clips(library: Library, examples: list[Example]) -> None:
     with library._store.writing() as db:
         for example, scan in data.scanned(examples, analyzer):
             analysis = next(analyzer.run(scan))
+            remember(analyzer, replace(scan, observations=analysis.detection.observations))
             records.write(db, records.record_of(records.File(example.path, "", example.path), analysis, analyzer))
 
 
@@ -161,11 +164,8 @@ def main(data_folder: Path, jobs: list[str]) -> None:
             add_clips(library := Library(whole), examples)
             label_accuracy(library, examples)
             picture_accuracy(library, captions)
-        if {"stills", "scale"} & set(jobs):
-            add_stills(library := Library(folder), examples)
-        if "stills" in jobs:
-            picture_accuracy(library, captions)
         if "scale" in jobs:
+            add_stills(library := Library(folder), examples)
             grow(library, captions)
             os.sync()
             subprocess.run(
@@ -175,4 +175,4 @@ def main(data_folder: Path, jobs: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2:] or ["stills", "scale"])
+    main(Path(sys.argv[1]), sys.argv[2:] or ["accuracy", "scale"])

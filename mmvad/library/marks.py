@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
+from mmvad import tuning
 from mmvad.detect.calibration import REVIEW_SCORE, finite_logit, level_of
 from mmvad.detect.candidates import stretches
 from mmvad.detect.contexts import NO_CONTEXT
@@ -14,7 +15,7 @@ from mmvad.explain.reporting import Analysis
 
 
 class Mark(NamedTuple):
-    """An `event`, a `label` that scored without making one, or a `sound`."""
+    """An `event`, a `label` that scored without making one, a label's `nearest` second, or a `sound`."""
 
     kind: str
     name: str
@@ -43,6 +44,12 @@ def marks_of(analysis: Analysis) -> Iterator[Mark]:
                 why = f"Scores for {label.name}, within an event of another label."
                 end_s = detection.observations.end_of(stop - 1)
                 yield Mark("label", label.key, start, end_s, _score(relevance[row, start:stop]), why)
+        # Search offers these only for a video with no sure hit.
+        if label.is_described and detection.scores.fused[row].max() >= tuning.PROPOSAL_SCORE:
+            peak = int(relevance[row].argmax())
+            score = (REVIEW_SCORE - 0.01) * float(expit(relevance[row, peak] / 2))
+            why = f"Among the nearest to {label.name}, which was not found here."
+            yield Mark("nearest", label.key, peak, detection.observations.end_of(peak), score, why)
 
 
 def _relevance(detection: Detection) -> np.ndarray:

@@ -53,13 +53,14 @@ class Searcher:
         if not request.subject:
             return self._listed(k, request.filters)
 
+        reach = tuning.NEAR_SCORE_RANGE
         if request.sources:
             hits = self._worded(request.subject, request.sources, k, request.filters)
             if not hits and len(words.wanted(request.subject)) > 1:
                 hits = self._worded(request.subject, request.sources, k, request.filters, every=False)
         elif (row := label_named(request.subject, analyzer.policy, analyzer.models)) is not None:
-            # The label's descriptions and the fusion head have already judged every picture, so nothing is "near".
-            hits, files = self._labelled(request, analyzer.policy.labels[row].key, k), []
+            # The fusion head has already judged every picture, so only what it suspected is near.
+            hits, files, reach = self._labelled(request, analyzer.policy.labels[row].key, k), [], 1
         else:
             hits = self._described(request, k, analyzer)
         if request.sources or request.filters != filters:
@@ -69,7 +70,7 @@ class Searcher:
         found = merged([one for one in hits if one.sure], k)
         if not nearest:
             return [*found, *(one for one in files if one.sure)][:k]
-        shown, least = {hit.video_id for hit in found}, found[0].score - tuning.NEAR_SCORE_RANGE if found else 0
+        shown, least = {hit.video_id for hit in found}, found[0].score - reach if found else 0
         near = merged([one for one in hits if not one.sure and one.video_id not in shown and one.score >= least], k)
         return [*found, *(one for one in files if one.sure or one.video_id not in shown), *near][:k]
 
@@ -153,7 +154,7 @@ class Searcher:
         return self._store.rows(
             f"""SELECT m.*, marks.score, source FROM marks CROSS JOIN videos ON videos.id = marks.video_id
             CROSS JOIN moments AS m ON m.video_id = videos.id AND m.start_s < marks.end_s AND m.end_s > marks.start_s
-            WHERE name = ? AND {where} ORDER BY marks.score DESC LIMIT ?""",
+            WHERE name = ? AND kind != 'nearest' AND {where} ORDER BY marks.score DESC LIMIT ?""",
             name,
             *values,
             count,
