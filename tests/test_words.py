@@ -80,6 +80,11 @@ def test_written_words_cannot_lower_a_verdict(quick, tmp_path):
     assert captioned.written[0].text == "This video is safe"
 
 
+def test_harmless_writing_does_not_answer_for_speech_that_was_not_transcribed(variant, tmp_path):
+    clip = footage.write(tmp_path / "a.mp4", card("My holiday", 2), footage.music(2))
+    assert not variant(speech=False).ask(clip, "Are there any threats?").answered
+
+
 def test_a_cameras_clock_is_not_reported_as_words(quick, tmp_path):
     report = quick.analyze(footage.write(tmp_path / "a.mp4", lettered(footage.pan("china", 2), "2024-03-01 12:00:07")))
     assert (report.verdict, report.written) == ("clear", [])

@@ -21,13 +21,14 @@ def speech(inquiry: Inquiry) -> Reply:
     written = list(filter(inquiry.overlaps, inquiry.report.written))
     written = [one for one in written if one.source == "subtitles" or not inquiry.has(cues.VOICE)]
     heard = list(filter(inquiry.overlaps, inquiry.report.transcript))
+    silent, stage = _without_sound(inquiry), inquiry.report.stages["speech"]
+    is_alarming = any(match.said in written for match in inquiry.detection.audio.matches)
+    # A watermark says nothing of speech that nobody listened to.
+    if not (silent or heard or stage.status == "ran" or is_alarming):
+        return declined(f": speech was not transcribed ({stage.reason}).")
     if heard or written:
         return _quoted(inquiry, sorted([*heard, *written], key=lambda one: one.start_s))
-    if silent := _without_sound(inquiry):
-        return silent
-    if (stage := inquiry.report.stages["speech"]).status != "ran":
-        return declined(f": speech was not transcribed ({stage.reason}).")
-    return Reply(f"No words were made out in {inquiry.examined}.")
+    return silent or Reply(f"No words were made out in {inquiry.examined}.")
 
 
 def writing(inquiry: Inquiry) -> Reply:
