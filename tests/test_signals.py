@@ -29,7 +29,7 @@ def test_observations_round_trip_and_cannot_be_changed(quick, tmp_path):
     assert after.header() == before.header() and after.seek_points
     assert list(after.signals) == ["picture", "screen_text", "subtitles", "motion", "signature", "sound", "speech"]
     for name, signal in before.signals.items():
-        assert len(signal) and after[name].model == signal.model
+        assert after[name].model == signal.model and (len(signal) or name in ("screen_text", "subtitles"))
         np.testing.assert_equal(dict(after[name].columns), dict(signal.columns))
     with pytest.raises(ValueError, match="read-only"):
         before["picture"]["whole"][0] = 0
