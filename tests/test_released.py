@@ -82,6 +82,7 @@ def test_the_old_default_labels_gain_threat_and_others_stay(stored, is_default):
         db.execute("UPDATE settings SET value = ? WHERE name = 'policy'", (json.dumps(policy),))
     policy = mmvad.Library(stored / "library", explain=False).analyzer.policy
     assert (policy.sensitivity, bool(policy.label_called("threat"))) == (0.55, is_default)
+    assert policy.labels[-1].name == ("code 7" if is_default else "a dog")
 
 
 def test_a_migration_that_fails_changes_nothing(stored, monkeypatch):

@@ -7,6 +7,9 @@ import numpy as np
 from mmvad import tuning
 from mmvad.detect.candidates import Candidate
 from mmvad.detect.proposal import Detection
+from mmvad.media.frames import Frames, frame_at
+from mmvad.media.picture import brightened
+from mmvad.models.loaded import Models
 from mmvad.report import Phase
 
 
@@ -19,6 +22,11 @@ class Moment(NamedTuple):
 def moment_at(second: int, detection: Detection, phase: Phase = "peak") -> Moment:
     """A calm second may share an earlier one's sample, and is then shown by its own first frame."""
     return Moment(phase, second, max(float(detection.pictures.time_s[second]), second))
+
+
+def picture_at(moment: Moment, frames: Frames, models: Models) -> np.ndarray:
+    """As models may see it: words on screen must not speak to them."""
+    return brightened(models.ocr.painted_out(frame_at(frames, moment.time_s)))
 
 
 def key_moments(candidate: Candidate, detection: Detection) -> list[Moment]:

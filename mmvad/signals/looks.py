@@ -43,8 +43,7 @@ def look_model(models: Models) -> str:
 
 
 def stored_looks(observations: Observations, models: Models) -> Signal:
-    signal = observations[LOOKS]
-    return signal if signal.model == look_model(models) else Signal(look_model(models))
+    return observations.made_by(LOOKS, look_model(models))
 
 
 def take_look(second: int, shot: tuple[float, float], pictures: FrameEmbeddings, frames: Frames, models: Models) -> Row:

@@ -102,6 +102,10 @@ class Observations:
     def __getitem__(self, name: str) -> Signal:
         return self.signals.get(name, Signal())
 
+    def made_by(self, name: str, model: str) -> Signal:
+        """The signal if this model made it, or else an empty one."""
+        return self[name] if self[name].model == model else Signal(model)
+
     def with_signal(self, name: str, signal: Signal) -> Self:
         return replace(self, signals={**self.signals, name: signal})
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, ValidationError, create_model
 
 from mmvad.detect.calibration import FLAG_SCORE, level_of
 from mmvad.detect.candidates import Candidate
-from mmvad.detect.key_frames import Moment, key_moments, moment_at
+from mmvad.detect.key_frames import Moment, key_moments, moment_at, picture_at
 from mmvad.detect.proposal import Detection
 from mmvad.media.frames import Frames
 from mmvad.models.hub import versioned
@@ -23,7 +23,6 @@ from mmvad.verify.findings import Finding, moved
 from mmvad.verify.grounding import Grounds
 from mmvad.verify.replies import json_in, sentences_of
 from mmvad.verify.stage import Examined
-from mmvad.verify.witness import picture_at
 from mmvad.verify.wording import affirmed, makes_light
 
 CAPTIONS = "captions"

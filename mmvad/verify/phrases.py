@@ -13,11 +13,10 @@ from mmvad import tuning
 from mmvad.detect.calibration import Anchors, finite_logit
 from mmvad.detect.descriptions import MARGINS
 from mmvad.detect.head import VERIFIER
-from mmvad.detect.key_frames import moment_at
+from mmvad.detect.key_frames import moment_at, picture_at
 from mmvad.detect.proposal import Detection
 from mmvad.detect.scores import Rating
-from mmvad.media.frames import Frames, frame_at
-from mmvad.media.picture import brightened
+from mmvad.media.frames import Frames
 from mmvad.models.hub import versioned
 from mmvad.report import NOT_YET_VERIFIED
 from mmvad.signals.looks import NO_LOOK, Looks
@@ -41,8 +40,7 @@ def with_answers(detection: Detection, looks: Looks, frames: Frames | None) -> D
         return replace(detection, stages={**detection.stages, ANSWERS: skipped(NOT_YET_VERIFIED)})
     with log.running(ANSWERS):
         for second, names in missing.items():
-            image = models.ocr.painted_out(frame_at(frames, moment_at(second, detection).time_s))
-            encoded = models.vqa.encode(brightened(image))
+            encoded = models.vqa.encode(picture_at(moment_at(second, detection), frames, models))
             for name in names:
                 yes, _ = models.vqa.shares(encoded, f"is there {name}?", ("yes", "no"))
                 rows.append({"start_s": second, "end_s": second + 1, "label": name, "yes": yes})
@@ -82,5 +80,4 @@ def _phrases(detection: Detection, looks: Looks) -> Iterator[tuple[int, np.ndarr
 
 
 def _stored(detection: Detection) -> Signal:
-    signal, model = detection.observations[ANSWERS], versioned(detection.scorer.models.options.vqa_model)
-    return signal if signal.model == model else Signal(model)
+    return detection.observations.made_by(ANSWERS, versioned(detection.scorer.models.options.vqa_model))

@@ -90,8 +90,7 @@ def _examined(detection: Detection, verifier: Verifier, frames: Frames, log: Sta
 
 
 def _own_signal(detection: Detection, verifier: Verifier) -> Signal:
-    signal = detection.observations[verifier.name]
-    return signal if signal.model == verifier.model else Signal()
+    return detection.observations.made_by(verifier.name, verifier.model)
 
 
 def _rows_about(candidate: Candidate, signal: Signal) -> Signal:

@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 
 from mmvad import tuning
-from mmvad.detect.key_frames import Moment
+from mmvad.detect.key_frames import Moment, picture_at
 from mmvad.detect.proposal import Detection
-from mmvad.media.frames import Frames, frame_at
-from mmvad.media.picture import WHOLE, Box, brightened, crop, shrink
+from mmvad.media.frames import Frames
+from mmvad.media.picture import WHOLE, Box, crop, shrink
 from mmvad.models.detector import Found
 from mmvad.models.loaded import Models
 from mmvad.models.vqa import ShortAnswer
@@ -19,11 +19,6 @@ from mmvad.verify.claims import Claim, Facet, Sight, claims_bank, colour_facet
 from mmvad.verify.participants import distinct
 
 _GREY = 128
-
-
-def picture_at(moment: Moment, frames: Frames, models: Models) -> np.ndarray:
-    """As models may see it: words on screen must not speak to them."""
-    return brightened(models.ocr.painted_out(frame_at(frames, moment.time_s)))
 
 
 class Witness:
