@@ -75,6 +75,11 @@ def test_the_story_says_who_takes_part_and_how_it_ends(analyzer, data, clip, pha
     assert [frame.phase for frame in event.key_frames] == phases
 
 
+def test_no_bystander_is_described_as_the_thief(analyzer, data):
+    thefts = [one for one in analyzer.analyze(data / "shoplifting/theft/004.mp4").events if one.label == "theft"]
+    assert thefts and not any(item.role == "actor" for one in thefts for item in one.evidence)
+
+
 def test_a_weapon_is_named_whichever_way_it_is_asked_for(analyzer, data):
     scan = analyzer.scan(data / "uploads/weapon/004.mp4")
     gun, every, knife, real = (

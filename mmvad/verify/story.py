@@ -89,8 +89,9 @@ def _actors(candidate: Candidate, peak: Moment, action: Witness) -> list[tuple[C
     if not candidate.label.involves:
         return []
     kind = candidate.label.involves[0]
-    # Whoever moves most in a theft is as often the shopkeeper.
-    if kind == "people" and candidate.label.motion == "any" and len(action.whole().boxed({"person"})) > 1:
+    # Whoever moves most in a theft is as often the shopkeeper, and the detector may not see the thief at all.
+    is_stealthy = kind == "people" and candidate.label.motion == "any"
+    if is_stealthy and (not candidate.label.shows_weapon or len(action.whole().boxed({"person"})) > 1):
         return []
     describe = Witness.person if kind == "people" else Witness.vehicle
     boxes = [one.region for one in boxed_at(candidate, peak) if one.region and KINDS[one.text] == kind]
