@@ -23,6 +23,8 @@ SAME_BARS = 0.03
 HIGHLIGHT_LEVEL, MOST_GAIN = 170, 4
 # A letter that comes or goes changes the picture by this much. Unsure readings are of textures and other scripts.
 INK_CONTRAST, SURE_OF_READING = 40, 0.8
+# A gap between letters is a space from this probability.
+POSSIBLE_SPACE = 0.05
 
 # Movement
 
@@ -76,7 +78,7 @@ PHRASE_COSINE, PHRASE_LEAD = 0.7, 0.04
 # Spreads the usual leads over the review band.
 PHRASE_STEEPNESS = 15
 # Words reach the meaning model from this logit of the threat filter, or this cosine with what a label `says`.
-POSSIBLE_THREAT, SAME_TOPIC_COSINE = -1.5, 0.2
+POSSIBLE_THREAT, SAME_TOPIC_COSINE = -2.5, 0.2
 # The meaning model's own doubt counts by this, or unfamiliar small talk would pass for veiled threats.
 THREAT_DOUBT_WEIGHT = 0.15
 

@@ -139,3 +139,10 @@ def test_ordinary_talk_needs_no_meaning_model_and_without_one_a_possible_threat_
 def test_a_threat_is_heard_beside_another_language(quick, data):
     report = quick.analyze(data / "awkward" / "two_languages.ogg")
     assert [one.label for one in report.events] == ["threat"] and "soup" in report.transcript[-1].text
+
+
+def test_tight_outlined_capitals_keep_their_spaces(quick):
+    image, words = Image.fromarray(footage.photo("china")), "WE ARE OUTSIDE YOUR HOUSE RIGHT NOW"
+    ImageDraw.Draw(image).text((30, 90), words, "white", ImageFont.load_default(23), stroke_width=2, stroke_fill=0)
+    pixels, reader = np.array(image), quick.models.ocr
+    assert " ".join(reader.read(pixels, line)[0] for line in reader.lines(pixels)) == words

@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from mmvad import tuning
 from mmvad.media.lettering import without_lettering
 from mmvad.media.picture import shrink
 
 # A line a thirtieth of the frame high is still found, at a ninth of the image encoder's cost.
 _SIDE = 384
+_LEAST_ASPECT = 320 / 48
 _MODELS = {"Det": "PP-OCRv6_det_small.onnx", "Rec": "PP-OCRv6_rec_small.onnx"}
 
 
@@ -37,8 +39,13 @@ class TextReader:
         """The text, and how sure it is."""
         from rapidocr.utils.process_img import get_rotate_crop_image
 
-        result = self._recogniser(np.ascontiguousarray(get_rotate_crop_image(image, line)[..., ::-1]))
-        return (result.txts[0].strip(), float(result.scores[0])) if result.txts else ("", 0)
+        recogniser, strip = self._recogniser, get_rotate_crop_image(image, line)[..., ::-1]
+        pixels = recogniser.resize_norm_img(strip, max(strip.shape[1] / len(strip), _LEAST_ASPECT))
+        chances = recogniser.session(pixels[None])
+        # It takes the spaces of tight lettering for CTC blanks. Those are the first class, and spaces the last.
+        chances[..., -1] += chances[..., 0] * (chances[..., -1] >= tuning.POSSIBLE_SPACE)
+        [(text, sure)], _ = recogniser.postprocess_op(chances)
+        return " ".join(text.split()), float(sure)
 
     def painted_out(self, image: np.ndarray) -> np.ndarray:
         return without_lettering(image, self.lines(image))
@@ -49,7 +56,9 @@ class TextReader:
 
     @cached_property
     def _recogniser(self) -> Any:
-        return _engine("Rec")
+        engine = _engine("Rec")
+        engine(np.zeros((48, 48, 3), np.uint8))  # It loads on first use.
+        return engine.text_rec
 
 
 def _engine(step: str) -> Any:
