@@ -62,7 +62,8 @@ class Searcher:
             # The fusion head has already judged every picture, so only what it suspected is near.
             hits, files, reach = self._labelled(request, analyzer.policy.labels[row].key, k), [], 1
         else:
-            hits = self._described(request, k, analyzer)
+            row = label_described(request.subject, analyzer.policy)
+            hits, reach = self._described(request, row, k, analyzer), reach if row is None else 1
         if request.sources or request.filters != filters:
             # What was read as part of the request may be a quotation: "the meeting is cancelled today".
             hits += self._worded(request.text, _OWN_WORDS, k, filters)
@@ -110,7 +111,8 @@ class Searcher:
             hit.score = MATCH
         return [*self._marked({label, *self._names_like(request.subject)}, k, request.filters), *said]
 
-    def _described(self, request: Request, k: int, analyzer: Analyzer) -> list[Hit]:
+    def _described(self, request: Request, row: int | None, k: int, analyzer: Analyzer) -> list[Hit]:
+        """`row` is that of the label that the request is a case of."""
         subject, filters, policy = request.subject, request.filters, analyzer.policy
         vision = analyzer.models.vision
         vector = unit(vision.embed_texts([subject, f"a photo of {subject}"]).mean(axis=0))
@@ -118,7 +120,7 @@ class Searcher:
         scores, why = expit(_fit(rows, vector, vision) / tuning.FIT_SCALE), f"The picture matches {quoted(subject)}."
         near = best_moments(rows, scores, f"The picture is among the nearest to {quoted(subject)}.", least=0)
         hits = [*best_moments(rows, scores, why), *self._worded(subject, ("explanation", "summary"), k, filters)]
-        if (row := label_described(subject, policy)) is not None:
+        if row is not None:
             # "Men fighting" fits a boxing match best. The label's scores know better, and the picture picks among them.
             rows = self._moments_marked(policy.labels[row].key, _candidate_count(k), filters)
             fit = _fit(rows, vector, vision) + tuning.LABEL_FIT
