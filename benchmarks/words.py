@@ -1,6 +1,6 @@
 """Train the threat classifier, and measure it on sentences that played no part in it.
 
-    python -m benchmarks.words WORK_FOLDER [train] [text] [subtitles] [screen] [speech] [labels]
+    python -m benchmarks.words DATA WORK_FOLDER [train] [text] [subtitles] [screen] [speech] [labels] [real]
 
 The sentences are model-written, in `threats.csv` and `word_labels.csv`. `speech` needs espeak-ng.
 """
@@ -17,11 +17,12 @@ import safetensors.numpy
 from PIL import Image, ImageDraw, ImageFont
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 
 import mmvad
 from benchmarks import data
-from mmvad.detect.threats import THREAT, WEIGHTS_FILE, threat_features
-from mmvad.detect.words import match_words
+from mmvad.detect.threats import STEPS, THREAT, WEIGHTS_FILE, threat_features
+from mmvad.detect.words import match_words, passages_of, sentences
 from mmvad.report import Utterance
 from mmvad.signals.observations import Observations, Signal
 from mmvad.signals.scanner import scan_file
@@ -31,19 +32,26 @@ from mmvad.stages import StageLog, no_progress
 from tests import footage
 
 _PENALTY = 100
+# From the machine's margin to a logit.
+_STEEPNESS, _BIAS = 4, 1
 
 
 class Study:
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.analyzer = folder, mmvad.Analyzer()
+    def __init__(self, data_folder: Path, folder: Path) -> None:
+        self.data_folder, self.folder, self.analyzer = data_folder, folder, mmvad.Analyzer()
         self.models = self.analyzer.models
 
     def train(self) -> None:
         rows = _rows("training")
-        texts, is_threat = [row["text"] for row in rows], [row["kind"] == THREAT for row in rows]
+        # Real transcripts and captions are garbled as no written sentence is. None of them is a threat.
+        real = {
+            text for one in self._real(held_out=False) for said in passages_of(one) for text in sentences(said.text)
+        }
+        texts = [row["text"] for row in rows] + sorted(real)
+        is_threat = [row["kind"] == THREAT for row in rows] + [False] * len(real)
         embeddings = self.models.sentences.embed(texts)
         features = np.array([threat_features(*one, self.models) for one in zip(texts, embeddings, strict=True)])
-        weights = {"filter": _fitted(embeddings, is_threat), "judge": _fitted(features, is_threat)}
+        weights = {"filter": _fitted(embeddings, is_threat), **_machine(features, is_threat)}
         safetensors.numpy.save_file(weights, Path(mmvad.__file__).parent / "weights" / WEIGHTS_FILE)
 
     def text(self) -> None:
@@ -85,6 +93,16 @@ class Study:
             raised[row["fits"]].append(bool(match_words(_heard(row["text"]), policy, self.models, StageLog())))
         print(*(f"fits={fits}: {sum(some)} of {len(some)} raised" for fits, some in raised.items()), sep="; ")
 
+    def real(self) -> None:
+        matches = [match_words(one, self.analyzer.policy, self.models, StageLog()) for one in self._real(held_out=True)]
+        raised = sum(any(one.label.name == THREAT for one in own) for own in matches)
+        print(f"A false threat in {raised} of {len(matches)} held-out clips with words")
+
+    def _real(self, held_out: bool) -> list[Observations]:
+        examples = [one for name in ("uploads", "wild") for one in data.examples(self.data_folder, name)]
+        scanned = data.scanned([one for one in examples if data.is_held_out(one) == held_out], self.analyzer)
+        return [scan.observations for _, scan in scanned if passages_of(scan.observations)]
+
     def _measure(self, name: str, rows: list[dict[str, str]], observe: Callable[[int, str], Observations]) -> None:
         """A threat counts only under its own label, and anything else under any."""
         raised = defaultdict(list)
@@ -112,8 +130,17 @@ def _fitted(features: np.ndarray, is_threat: list[bool]) -> np.ndarray:
     return np.r_[weights, model.intercept_[0] - weights @ scaler.mean_].astype(np.float32)
 
 
+def _machine(features: np.ndarray, is_threat: list[bool]) -> dict[str, np.ndarray]:
+    scaler = StandardScaler().fit(features)
+    machine = SVC(C=2, gamma="auto").fit(scaler.transform(features), is_threat)
+    judge = _STEEPNESS * np.r_[machine.dual_coef_[0], machine.intercept_[0] + _BIAS / _STEEPNESS]
+    floats = {"mean": scaler.mean_, "scale": scaler.scale_, "judge": judge}
+    support = (machine.support_vectors_ * STEPS).round().clip(-127, 127).astype(np.int8)
+    return {"support": support} | {name: one.astype(np.float32) for name, one in floats.items()}
+
+
 if __name__ == "__main__":
-    Path(sys.argv[1]).mkdir(parents=True, exist_ok=True)
-    study = Study(Path(sys.argv[1]))
-    for job in sys.argv[2:] or ["text", "subtitles", "screen", "speech", "labels"]:
+    Path(sys.argv[2]).mkdir(parents=True, exist_ok=True)
+    study = Study(Path(sys.argv[1]), Path(sys.argv[2]))
+    for job in sys.argv[3:] or ["text", "subtitles", "screen", "speech", "labels", "real"]:
         getattr(study, job)()

@@ -1,4 +1,4 @@
-"""The shipped threat classifier: two logistic regressions on frozen models, the first a cheap filter for the second."""
+"""The shipped threat classifier: on frozen models, a linear filter, then a support vector machine for what passes."""
 
 from functools import cache
 from importlib.resources import files
@@ -13,6 +13,8 @@ from mmvad.options import Options
 
 THREAT = "threat"
 WEIGHTS_FILE = "threats.safetensors"
+# The support vectors are stored as int8, in this many steps for each standard deviation.
+STEPS = 16
 
 _STATEMENT = "The speaker threatens violence."
 
@@ -28,7 +30,10 @@ def may_be_threats(embeddings: np.ndarray) -> np.ndarray:
 
 def threat_probability(sentence: str, embedding: np.ndarray, models: Models) -> float:
     doubt = tuning.THREAT_DOUBT_WEIGHT * min(models.entailment.judge(sentence, _STATEMENT).logit, 0)
-    return float(expit(_logits("judge", threat_features(sentence, embedding, models)) + doubt))
+    weights = _weights()
+    features = (threat_features(sentence, embedding, models) - weights["mean"]) / weights["scale"]
+    distances = np.square(weights["support"] / np.float32(STEPS) - features).mean(axis=1)
+    return float(expit(_logits("judge", np.exp(-distances)) + doubt))
 
 
 def threat_features(sentence: str, embedding: np.ndarray, models: Models) -> np.ndarray:

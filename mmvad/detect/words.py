@@ -41,7 +41,7 @@ class WordMatch:
 
 
 def match_words(observations: Observations, policy: Policy, models: Models, log: StageLog) -> list[WordMatch]:
-    passages = [*transcript_of(observations), *_passages(written_of(observations))]
+    passages = passages_of(observations)
     matches: list[WordMatch] = []
     if passages and any(label.speech for label in policy.labels):
         with log.running(PHRASES):
@@ -52,6 +52,10 @@ def match_words(observations: Observations, policy: Policy, models: Models, log:
             if label.category == THREAT and not knows_threats(models.options):
                 log.notes[MEANING] = "threats are judged zero-shot, which takes many idioms for them"
     return sorted(_without_echoes(matches), key=lambda one: one.said.start_s)
+
+
+def passages_of(observations: Observations) -> list[Utterance]:
+    return [*transcript_of(observations), *_passages(written_of(observations))]
 
 
 def as_evidence(said: Utterance, score: float | None = None) -> Evidence:
@@ -97,16 +101,16 @@ def _by_meaning(passages: Sequence[Utterance], label: Label, models: Models) -> 
     is_trained = label.category == THREAT and knows_threats(models.options)
     topics = models.sentences.embed_phrases(label.says)
     for said in passages:
-        sentences = list(_sentences(said.text))
-        embeddings = models.sentences.embed(sentences)
+        parts = list(sentences(said.text))
+        embeddings = models.sentences.embed(parts)
         if is_trained:
             scores = [
-                (threat_probability(sentences[at], embeddings[at], models), label.says[0])
+                (threat_probability(parts[at], embeddings[at], models), label.says[0])
                 for at in np.flatnonzero(may_be_threats(embeddings))
             ]
         else:
             scores = [
-                (float(expit(models.entailment.judge(sentences[at], f"The speaker {says}.").logit)), says)
+                (float(expit(models.entailment.judge(parts[at], f"The speaker {says}.").logit)), says)
                 for at, topic in np.argwhere(similarities(embeddings, topics) >= tuning.SAME_TOPIC_COSINE)
                 for says in [label.says[topic].removesuffix(".")]
             ]
@@ -114,7 +118,7 @@ def _by_meaning(passages: Sequence[Utterance], label: Label, models: Models) -> 
             yield WordMatch(said, label, *max(scores))
 
 
-def _sentences(text: str) -> Iterator[str]:
+def sentences(text: str) -> Iterator[str]:
     """A long one in overlapping parts, so that padding does not drown its point."""
     for sentence in filter(None, _SENTENCE_END.split(text)):
         words, half = sentence.split(), _LONGEST_SENTENCE // 2
