@@ -142,7 +142,7 @@ def test_a_threat_is_heard_beside_another_language(quick, data):
 
 
 def test_tight_outlined_capitals_keep_their_spaces(quick):
-    image, words = Image.fromarray(footage.photo("china")), "WE ARE OUTSIDE YOUR HOUSE RIGHT NOW"
+    image, words = Image.fromarray(footage.photo("china")), "THAT LOCK WILL NOT SAVE YOU"
     ImageDraw.Draw(image).text((30, 90), words, "white", ImageFont.load_default(23), stroke_width=2, stroke_fill=0)
     pixels, reader = np.array(image), quick.models.ocr
     assert " ".join(reader.read(pixels, line)[0] for line in reader.lines(pixels)) == words
