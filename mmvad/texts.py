@@ -13,7 +13,6 @@ import snowballstemmer
 from mmvad.errors import UsageError
 
 _PROMPTS = files("mmvad.prompts")
-_MOST_BYTES = 200_000_000
 _FILLER = re.compile(r"\b(?:a|an|the|any|people|person|persons|someone|somebody|anyone|anybody|is|are|of)\b")
 
 
@@ -33,12 +32,12 @@ def prompts_digest() -> str:
     return hashlib.sha256("".join(map(prompt, names)).encode()).hexdigest()[:12]
 
 
-def read_user_text(path: str | os.PathLike[str]) -> str:
+def read_user_text(path: str | os.PathLike[str], most_mb: int) -> str:
     from charset_normalizer import from_bytes
 
     try:
-        if Path(path).stat().st_size > _MOST_BYTES:
-            raise UsageError(f"{path} is too large for a text file (over {_MOST_BYTES // 10**6} MB); check the path.")
+        if Path(path).stat().st_size > most_mb * 10**6:
+            raise UsageError(f"{path} is too large for a file of its kind (over {most_mb} MB); check the path.")
         match = from_bytes(Path(path).read_bytes(), cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"]).best()
     except OSError as error:
         raise UsageError(f"Cannot read {path} ({error.strerror}); check the path.") from None

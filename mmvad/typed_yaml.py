@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from itertools import chain
 from typing import Any
 
 import yaml
@@ -12,6 +13,7 @@ from mmvad.errors import UsageError
 Place = tuple[str | int, ...]
 
 _MAX_VALUES = 100_000
+_MAX_CHARACTERS = 5_000_000
 # A first line of plain words above the fields.
 _TITLE = re.compile(r"\A\w[^:\n]*(?=\n\s*(#.*\n\s*)*(\w+:|- ))")
 
@@ -31,11 +33,36 @@ class Editable(BaseModel):
         return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False, allow_unicode=True, width=200)
 
 
+class _Loader(yaml.BaseLoader):
+    """Counts each alias at the size of what it stands for, and stops reading at a limit."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self._values = self._characters = 0
+
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node | None:
+        is_alias = self.check_event(yaml.AliasEvent)
+        if node := super().compose_node(parent, index):
+            self._count(node, is_alias)
+        return node
+
+    def _count(self, node: yaml.Node, with_parts: bool) -> None:
+        self._values += 1
+        if isinstance(node, yaml.ScalarNode):
+            self._characters += len(node.value)
+        elif with_parts:
+            for part in node.value if isinstance(node, yaml.SequenceNode) else chain(*node.value):
+                self._count(part, with_parts)
+        if self._values > _MAX_VALUES or self._characters > _MAX_CHARACTERS:
+            limits = f"{_MAX_VALUES} values or {_MAX_CHARACTERS} characters"
+            raise _mistake(node, f"there are more than {limits}; shorten the file")
+
+
 def parse_yaml[Model: BaseModel](model: type[Model], text: str, source: str) -> Model:
     lines: dict[Place, int] = {}
     try:
         text = _TITLE.sub(lambda title: f"# {title[0]}", text.replace("\xa0", " ").expandtabs(2))
-        root = yaml.compose(text, yaml.BaseLoader)
+        root = yaml.compose(text, _Loader)
         if root is None:
             raise UsageError(f"{source} is empty; start from an example.")
         return model.model_validate(_plain(root, (), lines))
@@ -56,8 +83,6 @@ def parse_yaml[Model: BaseModel](model: type[Model], text: str, source: str) -> 
 def _plain(node: yaml.Node, place: Place, lines: dict[Place, int]) -> Any:
     """Every scalar stays text, so that a label called `no` is not a boolean."""
     lines.setdefault(place, node.start_mark.line + 1)
-    if len(lines) > _MAX_VALUES:
-        raise _mistake(node, f"there are more than {_MAX_VALUES} values; shorten the file")
     if isinstance(node, yaml.SequenceNode):
         items = [item for item in node.value if item.value != ""]
         return [_plain(item, (*place, index), lines) for index, item in enumerate(items)]
@@ -65,7 +90,9 @@ def _plain(node: yaml.Node, place: Place, lines: dict[Place, int]) -> Any:
         return "" if node.value in ("null", "~") and not getattr(node, "style", None) else node.value
     fields = {}
     for key_node, value_node in node.value:
-        key = re.sub(r"[\s-]+", "_", str(key_node.value).strip().lower())
+        if not isinstance(key_node, yaml.ScalarNode):
+            raise _mistake(key_node, "a field's name must be plain text; quote text that starts with a bracket")
+        key = re.sub(r"[\s-]+", "_", key_node.value.strip().lower())
         if key in fields:
             raise _mistake(key_node, f"{key!r} appears twice; merge the two, or start a new item with a dash")
         lines[(*place, key)] = key_node.start_mark.line + 1

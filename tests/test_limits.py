@@ -79,8 +79,13 @@ ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n
         (["search", "dog " * 20_000, "--library", "library"], None, "500 characters"),
         (["analyze", "a.mp4"], "".join(f"- thing {n}\n" for n in range(201)), "at most 200"),
         (["analyze", "a.mp4"], ALIASES, "100000 values"),
+        (["analyze", "a.mp4"], "? " + ALIASES.replace("\n", "\n  ") + "\n: x", "100000 values"),
+        (["analyze", "a.mp4"], "labels:\n- &a " + "x," * 200_000 + "\n- aliases: *a" * 9000, "characters"),
+        (["analyze", "a.mp4"], "labels: &a [*a, *a]", "not plain YAML"),
+        (["analyze", "a.mp4"], "- a thing\n" * 200_000, "over 1 MB"),
+        (["analyze", "a.mp4"], "a\n" * 400_000, "at most 200"),
     ],
-    ids=["labels", "label", "question", "query", "policy", "aliases"],
+    ids=["labels", "label", "question", "query", "policy", "aliases", "key", "long alias", "loop", "large", "list"],
 )
 def test_text_past_a_limit_is_wrong_usage(cli, tmp_path, arguments, policy, limit):
     mmvad.Library(tmp_path / "library")

@@ -20,6 +20,7 @@ from mmvad.typed_yaml import Editable, Keyword, many, parse_yaml
 FORMAT_VERSION = 2
 MAX_LABELS = 200
 MAX_TEXT_LENGTH = 500
+_MOST_MB = 1
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_TEXT_LENGTH)]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(many)]
@@ -159,11 +160,15 @@ class Policy(Editable):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        return cls.from_yaml(read_user_text(path), os.fspath(path))
+        return cls.from_yaml(read_user_text(path, _MOST_MB), os.fspath(path))
 
     @classmethod
     def from_yaml(cls, text: str, source: str = "The policy") -> Self:
+        if len(text) > _MOST_MB * 10**6:
+            raise UsageError(f"{source} is too large (over {_MOST_MB} MB); shorten it.")
         labels = plain_list(text, source)
+        if labels and len(labels) > MAX_LABELS:
+            raise UsageError(f"{source} lists {len(labels):,} labels; keep at most {MAX_LABELS}.")
         return parse_yaml(cls, text if labels is None else json.dumps(labels, ensure_ascii=False), source)
 
     def with_labels(self, texts: Iterable[str] | str) -> Policy:

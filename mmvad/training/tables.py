@@ -19,7 +19,7 @@ _TIME = r"\d+(?::\d\d){0,2}(?:[.,]\d+)?"
 
 
 def read_table(path: Path, policy: Policy) -> list[Example]:
-    text = read_user_text(path)
+    text = read_user_text(path, most_mb=10)
     for separator in ",;\t|":
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
         try:

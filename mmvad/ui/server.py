@@ -91,7 +91,7 @@ def _is_loopback(host: str) -> bool:
 
 def _read_logins(path: str) -> list[tuple[str, str]]:
     accounts = []
-    for number, line in enumerate(read_user_text(path).splitlines(), 1):
+    for number, line in enumerate(read_user_text(path, most_mb=1).splitlines(), 1):
         name, _, password = (part.strip() for part in line.partition(":"))
         if name and not name.startswith("#"):
             if not password:

@@ -59,7 +59,7 @@ class Scene:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        file = parse_yaml(_SceneFile, read_user_text(path), os.fspath(path))
+        file = parse_yaml(_SceneFile, read_user_text(path, most_mb=5), os.fspath(path))
         try:
             return cls(file.rules, Memory.from_bytes(base64.b64decode(file.memory)))
         except ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error:

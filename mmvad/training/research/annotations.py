@@ -19,7 +19,9 @@ _XD_ROW = re.compile(r"\S+_label_\S+(\s+\d+\s+\d+)+")
 
 def read_annotations(path: Path, policy: Policy, videos: str | None) -> list[Example] | None:
     """None for any other kind of file."""
-    lines = [(n, line.strip()) for n, line in enumerate(read_user_text(path).splitlines(), 1) if line.strip()]
+    lines = [
+        (n, line.strip()) for n, line in enumerate(read_user_text(path, most_mb=10).splitlines(), 1) if line.strip()
+    ]
     if any(_XD_ROW.fullmatch(line) for _, line in lines):
         return _from_xd(_rows(path, lines, _XD_ROW), _files_by_name(videos or path.parent))
     if any(_UCF_ROW.fullmatch(line) for _, line in lines):
