@@ -116,7 +116,7 @@ class Analyzer:
         """The only step that writes anything: the files that `Options.key_frames` asks for."""
         folder, frames = self.options.key_frames, analysis.scan.frames
         if folder and frames and analysis.report.events:
-            return replace(analysis, report=save_key_frames(analysis.report, frames, Path(folder)))
+            return replace(analysis, report=save_key_frames(analysis.report, frames, Path(folder), self.models))
         return analysis
 
     # Its parts

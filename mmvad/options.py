@@ -30,6 +30,8 @@ class Options:
     scene: PathLike | None = None
     key_frames: PathLike | None = None
     """A folder for each event's key frames, as JPEG with the region marked."""
+    obscure_people: bool = False
+    """In every picture that is stored, handed over or sent to a model server."""
 
     device: str = "auto"
     int8: bool = True

@@ -131,6 +131,8 @@ LOOK_SHORTFALL_LOGITS = 1.0
 SAME_MOMENT = (0.96, 0.98)
 # A detector's box counts from this probability, and takes part within this share of the mover's short side.
 SURE_OF_BOX, PARTICIPANT_REACH = 0.8, 0.5
+# A person is obscured from this probability.
+POSSIBLE_PERSON = 0.1
 # Two boxes with this intersection over union are one.
 SAME_BOX_OVERLAP = 0.6
 

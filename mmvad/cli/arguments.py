@@ -56,6 +56,7 @@ def build_parser() -> ArgumentParser:
     sub = command("ask", "analysis:ask", "Answer a question about a video.", "json", "policy", "encoders", "generators")
     sub.add_argument("path", metavar="PATH")
     sub.add_argument("question", metavar="QUESTION")
+    _privacy(sub)
 
     sub = command(
         "index", "library:index", "Analyse files into a library; resumable.", "paths", "library", "json", *analysis
@@ -106,6 +107,7 @@ def build_parser() -> ArgumentParser:
 
     summary = "Measure a captioner or an LLM on labelled videos, and find its weight."
     sub = command("weigh", "training:weigh", summary, "json", "policy", "encoders", "generators")
+    _privacy(sub)
     sub.add_argument("data", metavar="DATA", help=_DATA_HELP)
     sub.add_argument("--videos", metavar="DIR", help=_VIDEOS_HELP)
 
@@ -163,6 +165,12 @@ def _stages(parser: ArgumentParser) -> None:
     group.add_argument("--no-explain", dest="explain", action="store_false", help="give short explanations, sooner")
     group.add_argument("--no-speech", dest="speech", action="store_false", help="skip transcription")
     group.add_argument("--thorough", action="store_true", help="look closely at every second")
+    _privacy(group)
+
+
+def _privacy(parser: argparse._ActionsContainer) -> None:
+    summary = "in every picture that is stored, handed over or sent to a server"
+    parser.add_argument("--obscure-people", action="store_true", default=None, help=summary)
 
 
 def _encoders(parser: ArgumentParser) -> None:

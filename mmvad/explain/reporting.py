@@ -18,6 +18,7 @@ from mmvad.media.frames import Frames, frame_at
 from mmvad.media.picture import mark, to_jpeg
 from mmvad.models.cache import digest
 from mmvad.models.hub import versioned
+from mmvad.models.loaded import Models
 from mmvad.report import VERIFY, Event, Gap, KeyFrame, Report, Stage, TimelinePoint, Verdict
 from mmvad.signals.looks import LOOKS
 from mmvad.signals.picture import PICTURE
@@ -111,13 +112,15 @@ def keep_ids(detection: Detection, earlier: Sequence[Event]) -> Detection:
     return replace(detection, candidates=tuple(candidates))
 
 
-def save_key_frames(report: Report, frames: Frames, folder: Path) -> Report:
+def save_key_frames(report: Report, frames: Frames, folder: Path, models: Models) -> Report:
     """Writes each event's key frames as JPEG, with the region marked, and notes their paths."""
     stem, log = re.sub(r"[^\w-]", "_", Path(report.source).stem)[:40], StageLog()
 
     def saved(frame: KeyFrame) -> KeyFrame:
         path = folder / f"{stem}-{frame.time_s:.2f}s-{digest(report.source, frame.region)[:8]}.jpg"
-        write_whole(path, to_jpeg(mark(frame_at(frames, frame.time_s), frame.region)))
+        image = frame_at(frames, frame.time_s)
+        image = models.detector.without_people(image) if models.options.obscure_people else image
+        write_whole(path, to_jpeg(mark(image, frame.region)))
         return frame.model_copy(update={"path": str(path)})
 
     events = report.events

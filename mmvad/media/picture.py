@@ -1,6 +1,7 @@
 """Turn decoded frames into upright RGB images, and cut, shrink and mark those images."""
 
 import math
+from collections.abc import Iterable
 
 import cv2
 import numpy as np
@@ -15,6 +16,8 @@ WHOLE: Box = (0.0, 0.0, 1.0, 1.0)
 
 # The size at which frames are examined, shown and saved.
 PICTURE_PIXELS = 854 * 480
+
+_OBSCURED_MARGIN, _BLOCKS = 0.1, 4
 
 
 class Renderer:
@@ -125,6 +128,19 @@ def mark(image: np.ndarray, box: Box | None) -> np.ndarray:
     height, width = image.shape[:2]
     corners = np.round(np.multiply(box, [width - 1, height - 1] * 2)).astype(int).tolist()
     return cv2.rectangle(image.copy(), corners[:2], corners[2:], (255, 196, 0), max(2, width // 200))
+
+
+def obscured(image: np.ndarray, boxes: Iterable[Box]) -> np.ndarray:
+    """The image with each box, and a margin, reduced to a few blocks of colour."""
+    image, size = image.copy(), np.array(image.shape[1::-1])
+    for box in boxes:
+        first, last = np.reshape(box, (2, 2)) * size
+        margin = (last - first) * _OBSCURED_MARGIN + 2
+        (left, top), (right, bottom) = np.clip([first - margin, last + margin], 0, size).astype(int)
+        part = image[top:bottom, left:right]
+        blocks = cv2.resize(part, (_BLOCKS, _BLOCKS), interpolation=cv2.INTER_AREA)
+        part[:] = cv2.resize(blocks, part.shape[1::-1], interpolation=cv2.INTER_NEAREST)
+    return image
 
 
 def to_jpeg(image: np.ndarray, quality: int = 88) -> bytes:

@@ -9,7 +9,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -20,6 +20,7 @@ import cv2
 from mmvad.errors import MediaError, MmvadError
 from mmvad.media.container import check_file
 from mmvad.media.decoder import Item, Request, decode
+from mmvad.media.picture import Box
 from mmvad.media.streams import is_file
 from mmvad.media.writing import transcode
 
@@ -85,9 +86,16 @@ def read_media(source: str, **request: bool) -> Generator[Item]:
     yield from in_child(partial(decode, Request(source, **request)))
 
 
-def write_copy(source: str, out: Path, start_s: float = 0, end_s: float = math.inf, blur: bool = False) -> None:
+def write_copy(
+    source: str,
+    out: Path,
+    start_s: float = 0,
+    end_s: float = math.inf,
+    blur: bool = False,
+    hidden: Sequence[list[Box]] = (),
+) -> None:
     """`transcode`, run in a child process."""
-    job = partial(transcode, os.path.abspath(source), out.absolute(), start_s, end_s, blur)  # noqa: PTH100
+    job = partial(transcode, os.path.abspath(source), out.absolute(), start_s, end_s, blur, hidden)  # noqa: PTH100
     list(in_child(job, _COPY_LIMIT_S))
 
 

@@ -1,10 +1,9 @@
 """Write H.264 MP4 that every browser plays: previews, trimmed events and clips from streams."""
 
 import heapq
-import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
-from itertools import chain
+from itertools import chain, starmap
 from pathlib import Path
 
 import av
@@ -14,11 +13,13 @@ import numpy as np
 from mmvad.errors import MediaError
 from mmvad.files import replacing
 from mmvad.media.container import decoded, open_media
-from mmvad.media.picture import PICTURE_PIXELS, Renderer, resize
+from mmvad.media.picture import PICTURE_PIXELS, Box, Renderer, obscured, resize
 from mmvad.media.seeking import shown_from
 from mmvad.media.tracks import SAMPLE_RATE, SoundTrack
 
 Timed = tuple[float, np.ndarray]
+
+BOXES_PER_S = 4
 
 _MOST_FPS = 30
 
@@ -54,9 +55,19 @@ def write_mp4(path: Path, images: Iterable[Timed], sound: Iterable[Timed] = (), 
             out.mux(stream.encode(None))  # type: ignore[attr-defined]
 
 
-def transcode(source: str, out: Path, start_s: float = 0, end_s: float = math.inf, blur: bool = False) -> None:
-    """An upright copy of a stretch of the file, on the clock that reports use. A blurred copy has no sound."""
-    images = _images(source, start_s, end_s, _blurred if blur else lambda image: image)
+def transcode(source: str, out: Path, start_s: float, end_s: float, blur: bool, hidden: Sequence[list[Box]]) -> None:
+    """An upright copy of a stretch of the file, on the clock that reports use. A blurred copy has no sound.
+
+    `hidden` gives the boxes to obscure, `BOXES_PER_S` times a second from `start_s`.
+    """
+
+    def changed(time_s: float, image: np.ndarray) -> Timed:
+        # Those of the neighbouring looks too, since people move and the detector blinks.
+        look = min(int(time_s * BOXES_PER_S), len(hidden) - 1)
+        image = obscured(image, chain(*hidden[max(look - 1, 0) : look + 3])) if hidden else image
+        return time_s, _blurred(image) if blur else image
+
+    images = starmap(changed, _images(source, start_s, end_s))
     write_mp4(out, images, () if blur else _sound(source, start_s, end_s))
 
 
@@ -64,7 +75,7 @@ def _blurred(image: np.ndarray) -> np.ndarray:
     return cv2.GaussianBlur(image, (0, 0), max(image.shape) / 50)
 
 
-def _images(source: str, start_s: float, end_s: float, change: Callable[[np.ndarray], np.ndarray]) -> Iterator[Timed]:
+def _images(source: str, start_s: float, end_s: float) -> Iterator[Timed]:
     render, last_s, held = None, -1.0, None
     for shown in shown_from(source, start_s):
         render = render or Renderer(shown.pixel_aspect, PICTURE_PIXELS)
@@ -75,11 +86,11 @@ def _images(source: str, start_s: float, end_s: float, change: Callable[[np.ndar
             held = shown.frame
         elif time_s - last_s >= 0.95 / _MOST_FPS:
             if last_s < 0:  # The copy starts at zero, with whatever was on screen then.
-                yield 0, change(render(held or shown.frame))
+                yield 0, render(held or shown.frame)
             last_s = max(time_s, 0.002)
-            yield last_s, change(render(shown.frame))
+            yield last_s, render(shown.frame)
     if last_s < 0 and held and render:
-        yield 0, change(render(held))
+        yield 0, render(held)
 
 
 def _sound(source: str, start_s: float, end_s: float) -> Iterator[Timed]:

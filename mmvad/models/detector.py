@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mmvad.media.picture import Box, resize
+from mmvad import tuning
+from mmvad.media.picture import Box, obscured, resize
 from mmvad.models.hub import Checkpoint, fetch, loading
 from mmvad.models.portable import portable
 
@@ -41,6 +42,13 @@ class Detector:
                 edges = np.clip([x - width / 2, y - height / 2, x + width / 2, y + height / 2], 0, 1).tolist()
                 found.append(Found(name, max(shares), tuple(edges)))
         return found
+
+    def people(self, image: np.ndarray) -> list[Box]:
+        """Generously, for obscuring them."""
+        return [one.box for one in self.detect(image) if one.name == "person" and one.score >= tuning.POSSIBLE_PERSON]
+
+    def without_people(self, image: np.ndarray) -> np.ndarray:
+        return obscured(image, self.people(image))
 
 
 def _detr(checkpoint: Checkpoint, device: str) -> Any:

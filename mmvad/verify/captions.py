@@ -119,6 +119,8 @@ def show_frames(
     models, times = detection.scorer.models, ", ".join(clock(one.time_s) for one in moments)
     instruction = Template(prompt(template)).substitute(words, count=len(moments), times=times)
     images = [picture_at(one, frames, detection.scorer.models) for one in moments]
+    if models.options.obscure_people and models.options.captioner_url:
+        images = list(map(models.detector.without_people, images))
     with models.generating:
         return models.captioner.describe(images, instruction, max_tokens, shape.model_json_schema())
 
