@@ -20,8 +20,9 @@ import numpy as np
 from benchmarks import data
 from mmvad import Analyzer, Library
 from mmvad.detect.descriptions import everyday_level
-from mmvad.library import records, words
+from mmvad.library import intake, items, records, verdicts
 from mmvad.library.filters import Filters
+from mmvad.library.marks import Mark
 from mmvad.media.picture import brightened
 from mmvad.models.graphs import unit
 from mmvad.report import Report, Utterance
@@ -35,13 +36,20 @@ RELEVANCE = Path(__file__).with_name("search_relevance.csv")
 _MILLION = 1_000_000
 
 
+def write(library: Library, path: str, record: records.Record) -> int:
+    item = intake.take_file(store := library._store, intake.File(path, "", path))
+    records.write_observations(store, items.video_of(store, item), record)
+    verdicts.write(store, item, record.verdicts, None)
+    return item
+
+
 def add_clips(library: Library, examples: list[Example]) -> None:
     analyzer = Analyzer(head="none", explain=False)
-    with library._store.writing() as db:
+    with library._store.writing():
         for example, scan in data.scanned(examples, analyzer):
             analysis = next(analyzer.run(scan))
             remember(analyzer, replace(scan, observations=analysis.detection.observations))
-            records.write(db, records.record_of(records.File(example.path, "", example.path), analysis, analyzer))
+            write(library, example.path, records.record_of(analysis, analyzer, is_new=True))
 
 
 def middle_frame(path: str) -> np.ndarray:
@@ -56,12 +64,12 @@ def middle_frame(path: str) -> np.ndarray:
 
 def add_stills(library: Library, examples: list[Example]) -> None:
     vision = library.analyzer.models.vision
-    with library._store.writing() as db:
+    with library._store.writing():
         for example in examples:
             vector = vision.embed_images([brightened(middle_frame(example.path))])
             moment = records.Moment(0, 1, float(everyday_level(vector, vision)[0]), vector.astype(np.float16).tobytes())
-            verdicts = records.Verdicts(Report(source=example.path, verdict="clear", summary=""))
-            records.write(db, records.Record(records.File(example.path, "", example.path), verdicts, moments=[moment]))
+            clear = verdicts.Verdicts(Report(source=example.path, verdict="clear", summary=""))
+            write(library, example.path, records.Record(clear, scanned=records.Scanned([moment])))
 
 
 def ranked(library: Library, query: str, nearest: bool = True) -> list[str]:
@@ -104,7 +112,7 @@ def grow(library: Library, captions: dict[str, str]) -> None:
     real, random = library._searcher.pictures.sample(_MILLION).vectors, np.random.default_rng(0)
     queries = library.analyzer.models.vision.embed_texts(list(captions.values()))
     best, sentences, labels = [queries @ real.T], bank("everyday_speech.txt"), library.analyzer.policy.labels
-    with library._store.writing() as db:
+    with library._store.writing():
         for video in range(10_000):
             blend = (
                 real[random.integers(len(real), size=100)]
@@ -112,21 +120,11 @@ def grow(library: Library, captions: dict[str, str]) -> None:
             )
             vectors = unit(blend + random.standard_normal(blend.shape, np.float32) * 0.012).astype(np.float16)
             best.append(np.einsum("qd,vd->qv", queries, vectors.astype(np.float32)))
-            row = db.execute(
-                (
-                    "INSERT INTO videos (content, source, added_at, verdict, urgency, score, "
-                    "duration_s, summary) VALUES (?, ?, ?, 'clear', 0, 0, 1000, '')"
-                ),
-                (str(video), f"/made/{video}".encode(), records.now()),
-            ).lastrowid
-            assert row
-            moments = [(row, at * 10, at * 10 + 1, one.tobytes()) for at, one in enumerate(vectors)]
-            db.executemany("INSERT INTO moments VALUES (NULL, ?, ?, ?, 9, ?)", moments)
-            db.execute("INSERT INTO sources VALUES (?, ?, '')", (f"/made/{video}.mp4".encode(), row))
-            mark = (row, labels[video % len(labels)].key, random.uniform(0.5, 1))
-            db.execute("INSERT INTO marks VALUES (?, 'event', ?, 0, 30, ?, '')", mark)
+            moments = [records.Moment(at * 10, at * 10 + 1, 9, one.tobytes()) for at, one in enumerate(vectors)]
+            mark = Mark("event", labels[video % len(labels)].key, 0, 30, random.uniform(0.5, 1), "")
             said = [Utterance(start_s=at, end_s=at + 1, text=random.choice(sentences)) for at in range(0, 1000, 50)]
-            words.write(db, row, Report(source="", verdict="clear", summary="", transcript=said))
+            found = verdicts.Verdicts(Report(source="", verdict="clear", summary="", transcript=said), [mark])
+            write(library, f"/made/{video}.mp4", records.Record(found, scanned=records.Scanned(moments)))
     np.savez(library.folder / "exact.npz", queries=queries, ids=np.argsort(-np.hstack(best), axis=1)[:, :10] + 1)
     started = time.perf_counter()
     library._searcher.pictures.maintain()

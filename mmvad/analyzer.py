@@ -47,12 +47,15 @@ class Analyzer:
 
     def __init__(self, options: Options | None = None, **changes: Any) -> None:
         self.options = replace(options or Options(), **changes)
-        self.models = Models(self.options)
+        self._share(Models(self.options))
         self.head = choose_head(self.options.head)
         self.scene = Scene.load(self.options.scene) if self.options.scene else None
         self.policy = self.options.load_policy().with_labels(self.head.added_labels if self.head else ())
         refuse_unknown_sounds(self.policy, self.options)
         warn_of_idle_parts(self.policy, self.options, self.head)
+
+    def _share(self, models: Models) -> None:
+        self.models = models
         self.generative_verifiers: tuple[Verifier, ...] = tuple(
             kind(self.models) for kind in (StoryVerifier, CaptionVerifier, LlmVerifier)
         )
@@ -150,6 +153,13 @@ class Analyzer:
 
     def with_labels(self, labels: Iterable[str]) -> Analyzer:
         return self.with_policy(self.policy.with_labels(labels))
+
+    def with_people_obscured(self, obscure_people: bool) -> Analyzer:
+        other = copy.copy(self)
+        other.options = replace(self.options, obscure_people=obscure_people)
+        other._share(copy.copy(self.models))
+        other.models.options = other.options
+        return other
 
     def prepare(self) -> None:
         """Fetches and converts every model now rather than on first use, after which no network is needed."""

@@ -26,7 +26,19 @@ class LibraryError(MmvadError):
 
 
 class DecisionConflict(LibraryError):
-    """Somebody else decided on the video first."""
+    """Somebody else decided on the video first, or its report has changed."""
+
+
+class PolicyConflict(LibraryError):
+    """Somebody else saved a policy first."""
+
+
+class ItemConflict(LibraryError):
+    """A platform's ID already belongs to other bytes."""
+
+
+class Cancelled(MmvadError):
+    """A job was cancelled while it ran."""
 
 
 def first_line(error: BaseException) -> str:

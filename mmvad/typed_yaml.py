@@ -40,10 +40,9 @@ class _Loader(yaml.BaseLoader):
         super().__init__(text)
         self._values = self._characters = 0
 
-    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node | None:
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
         is_alias = self.check_event(yaml.AliasEvent)
-        if node := super().compose_node(parent, index):
-            self._count(node, is_alias)
+        self._count(node := super().compose_node(parent, index), is_alias)
         return node
 
     def _count(self, node: yaml.Node, with_parts: bool) -> None:

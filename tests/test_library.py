@@ -22,7 +22,7 @@ def test_done_work_is_not_repeated_for_moved_or_duplicate_files(library, clips, 
     library.decide(clips / "fire.mp4", "confirm", "reviewer 1")
     shutil.copy(clips / "fire.mp4", tmp_path / "again.mp4")
     added = library.add([clips, tmp_path / "again.mp4"])
-    assert {one.outcome for one in added} == {"known"} and len(library) == 4
+    assert {one.outcome for one in added} == {"known"} and len(library) == 5
     assert "confirmed by reviewer 1" in added[-1].copy_of[0]
 
 

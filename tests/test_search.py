@@ -8,7 +8,7 @@ import pytest
 
 from mmvad import Policy
 from mmvad.explain.queries import label_described
-from mmvad.library import records
+from mmvad.library import verdicts
 from mmvad.library.filters import Filters
 from mmvad.library.marks import Mark
 from mmvad.library.request import read_request
@@ -23,8 +23,7 @@ YESTERDAY = TODAY - timedelta(1)
 def amend(library, path, marks=(), **changes):
     """Stores the video's report with other contents."""
     report = library.report(path).model_copy(update=changes)
-    with library._store.writing() as db:
-        records.write_verdicts(db, library.video(path).id, records.Verdicts(report, list(marks)))
+    verdicts.write(library._store, library.video(path).id, verdicts.Verdicts(report, list(marks)), None)
 
 
 def saying(text):

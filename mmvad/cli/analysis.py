@@ -7,10 +7,7 @@ from pathlib import Path
 
 import mmvad
 from mmvad.cli import console
-from mmvad.errors import UsageError
-from mmvad.files import write_whole
 from mmvad.report import clock
-from mmvad.texts import prompt
 
 
 def analyzer_of(args: Namespace) -> mmvad.Analyzer:
@@ -70,13 +67,6 @@ def watch(args: Namespace) -> int:
             if alert.event and alert.kind == "explanation":
                 console.show_event(alert.event)
     return int(failed)
-
-
-def write_policy(args: Namespace) -> None:
-    if Path(args.out).exists():
-        raise UsageError(f"{args.out} already exists; name another file with --out.")
-    write_whole(args.out, (prompt("policy.yaml") + "\n").encode())
-    console.note(f"Wrote {args.out}. Edit it, then pass --policy {args.out}.")
 
 
 def download(args: Namespace) -> None:

@@ -83,6 +83,23 @@ def build_parser() -> ArgumentParser:
 
     command("remove", "library:remove", "Remove videos and all their traces from a library.", "paths", "library")
 
+    sub = command("hold", "cases:hold", "Keep videos from being removed or expiring.", "paths", "library")
+    sub.add_argument("--release", action="store_true", help="end the hold")
+
+    sub = command("appeal", "cases:appeal", "Reopen decided videos for another moderator.", "paths", "library")
+    sub.add_argument("--by", required=True, metavar="NAME", help="who appeals")
+    sub.add_argument("--note", default="", metavar="TEXT")
+
+    sub = command("jobs", "cases:jobs", "List, run or cancel a library's unfinished analyses.", "library", "json")
+    sub.add_argument("--cancel", action="append", default=[], metavar="PATH", help="repeatable")
+    sub.add_argument("--retry", action="append", default=[], metavar="PATH", help="queue a failed one again")
+    sub.add_argument("--run", action="store_true", help="run those that are queued")
+
+    sub = command("settings", "cases:settings", "Show or change what a library keeps, and apply it.", "library")
+    for what in ("footage", "cases"):
+        sub.add_argument(f"--keep-{what}-days", type=_days, default=argparse.SUPPRESS, metavar="N|forever")
+    sub.add_argument("--obscure-people", action=argparse.BooleanOptionalAction, default=argparse.SUPPRESS)
+
     sub = command("serve", "library:serve", "Open the moderator's app.", *analysis)
     sub.add_argument("--library", metavar="DIR", default="library.mmvad", help="default: %(default)s")
     sub.add_argument("--port", type=_positive, metavar="N", help="default: the first free one from 7860")
@@ -120,8 +137,14 @@ def build_parser() -> ArgumentParser:
     sub.add_argument("--webhook", metavar="URL", help="also POST each alert here")
     sub.add_argument("--library", metavar="DIR", help="also save the seconds around each event here")
 
-    sub = command("policy", "analysis:write_policy", "Write the default policy, as a start for your own.")
+    sub = command("policy", "policy:run", "Write the default policy as a file, or work with a library's policies.")
     sub.add_argument("--out", default="policy.yaml", metavar="FILE", help="default: %(default)s")
+    sub.add_argument("--library", metavar="DIR", help="write this library's policy instead")
+    group = sub.add_mutually_exclusive_group()
+    group.add_argument("--list", action="store_true", help="list the library's versions")
+    group.add_argument("--compare", nargs=2, type=_positive, metavar="N", help="show how two versions differ")
+    group.add_argument("--restore", type=_positive, metavar="N", help="save this version again, and re-score")
+    group.add_argument("--save", metavar="FILE", help="save this file as a new version, and re-score")
 
     command(
         "download",
@@ -142,6 +165,10 @@ def _positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError("give a whole number above 0")
     return int(text)
+
+
+def _days(text: str) -> int | None:
+    return None if text == "forever" else _positive(text)
 
 
 def _share(text: str) -> float:

@@ -74,10 +74,11 @@ def export(args: Namespace) -> None:
 
 def remove(args: Namespace) -> int:
     library = _open(args)
-    counts = {path: library.remove(path) for path in args.paths}
-    for path, count in counts.items():
+    counts = []
+    for path in args.paths:
+        counts.append(count := library.remove(path))
         console.note(f"Removed {count}: {path}" if count else f"{path} is not in the library.")
-    return int(not all(counts.values()))
+    return int(not all(counts))
 
 
 def serve(args: Namespace) -> None:

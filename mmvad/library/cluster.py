@@ -8,7 +8,8 @@ from typing import Any
 from mmvad.analyzer import Analyzer
 from mmvad.detect.head import Head
 from mmvad.errors import LibraryError, MmvadError, UsageError, first_line
-from mmvad.library.records import File, Record, Stored, analyse_whole
+from mmvad.library.intake import File
+from mmvad.library.records import Record, Stored, analyse
 from mmvad.options import Options
 from mmvad.policy import Policy
 
@@ -26,16 +27,16 @@ class _Worker:
     def __call__(self, batch: dict[str, Any]) -> dict[str, list[bytes]]:
         return {"result": [pickle.dumps(self._analyse(*pickle.loads(file))) for file in batch["file"]]}
 
-    def _analyse(self, file: File, stored: Stored | None) -> Record | MmvadError:
+    def _analyse(self, file: File, stored: Stored) -> tuple[File, Record] | MmvadError:
         try:
-            return analyse_whole(file, stored, self._analyzer)
+            return file, next(analyse(file.path, stored, self._analyzer))
         except MmvadError as error:
             return error
 
 
 def analyse_on_ray(
-    files: list[tuple[File, Stored | None]], analyzer: Analyzer, address: str, workers: int | None
-) -> Iterator[Record]:
+    files: list[tuple[File, Stored]], analyzer: Analyzer, address: str, workers: int | None
+) -> Iterator[tuple[File, Record]]:
     try:
         import ray
     except ImportError:

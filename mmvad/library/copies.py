@@ -18,24 +18,25 @@ _PROBES = 4
 _SUSPECTS = 5
 
 
-def find_originals(record: Record, store: Store, pictures: Vectors) -> list[tuple[int, float]]:
+def find_originals(own: int, record: Record, store: Store, pictures: Vectors) -> list[tuple[int, float]]:
     """The stored videos that share this one's footage, each with the time in it at which this one starts.
 
     Embeddings name the suspects. They cannot tell two days from one camera apart; the brightness signature can.
     """
-    if not record.moments or (signature := _signature(*record.signals[SIGNATURE])) is None:
+    moments = record.scanned.moments if record.scanned else []
+    if not moments or (signature := _signature(*record.signals[SIGNATURE])) is None:
         return []
     suspects: Counter[int] = Counter()
-    for probe in as_vectors([moment.vector for moment in record.moments[:: len(record.moments) // _PROBES + 1]]):
+    for probe in as_vectors([moment.vector for moment in moments[:: len(moments) // _PROBES + 1]]):
         near = pictures.nearest(probe, 40, Filters())
         for row, likeness in zip(
             near.rows, similarities(near.vectors.reshape(-1, len(probe)), probe[None])[:, 0], strict=True
         ):
             suspects[row["video_id"]] = max(suspects[row["video_id"]], int(likeness * 1000))
     originals = []
-    sql = "SELECT model, data FROM signals JOIN videos ON id = video_id WHERE id = ? AND content != ? AND name = ?"
+    sql = "SELECT model, data FROM signals WHERE video_id = ? AND video_id != ? AND name = ?"
     for video, likeness in suspects.most_common(_SUSPECTS):
-        rows = store.rows(sql, video, record.file.content, SIGNATURE) if likeness >= tuning.COPY_COSINE * 1000 else []
+        rows = store.rows(sql, video, own, SIGNATURE) if likeness >= tuning.COPY_COSINE * 1000 else []
         if rows and (stored := _signature(*rows[0])) is not None:
             offset_s = _alignment(signature, stored, looks_the_same=likeness >= tuning.STILL_COPY_COSINE * 1000)
             if offset_s is not None:

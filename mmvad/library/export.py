@@ -4,29 +4,43 @@ import csv
 import html
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from mmvad import __version__
 from mmvad.errors import UsageError
 from mmvad.files import replacing, write_whole
-from mmvad.library.decisions import Decision
+from mmvad.library import decisions, items, revisions
+from mmvad.library.decisions import Decision, is_among
+from mmvad.library.items import Item
+from mmvad.library.revisions import Revision
+from mmvad.library.store import Store
 from mmvad.report import Report
 from mmvad.texts import plain
 
-Exported = tuple[int, Report, Decision | None]
-
 _COLUMNS = (
     "source verdict video_score start_s end_s label event_score explanation "
-    "summary decision decided_label moderator decided_at note"
+    "summary decision decided_label moderator decided_at note "
+    "event_decision video_id external_id revision policy_version history"
 )
 
 
-def export(videos: Iterable[Exported], out: Path, form: str) -> None:
+class Case(NamedTuple):
+    item: Item
+    shown: Revision
+    standing: Decision | None
+    history: list[Decision]
+    decided_on: list[Revision]
+
+
+def export(store: Store, ids: list[int], out: Path, form: str) -> None:
+    cases = _cases(store, ids)
     if form in ("vtt", "rekognition"):
-        for video, report, _ in videos:
-            name = f"{video}-{re.sub(r'[^-A-Za-z0-9_]', '_', Path(report.source).stem)[:80]}"
+        for case in cases:
+            report = case.shown.report
+            name = f"{case.item.id}-{re.sub(r'[^-A-Za-z0-9_]', '_', Path(report.source).stem)[:80]}"
             text, suffix = (to_vtt(report), "vtt") if form == "vtt" else (json.dumps(to_rekognition(report)), "json")
             write_whole(out / f"{name}.{suffix}", text.encode())
     elif form in ("jsonl", "csv"):
@@ -37,9 +51,9 @@ def export(videos: Iterable[Exported], out: Path, form: str) -> None:
             unfinished.open("w", encoding=encoding, errors="replace", newline="") as file,
         ):
             if form == "csv":
-                csv.writer(file, quoting=csv.QUOTE_ALL).writerows(_csv_rows(videos))
+                csv.writer(file, quoting=csv.QUOTE_ALL).writerows(_csv_rows(cases))
             else:
-                file.writelines(map(_json_line, videos))
+                file.writelines(map(_json_line, cases))
     else:
         raise UsageError(f"{form!r} is not an export format; give jsonl, csv, vtt or rekognition.")
 
@@ -84,22 +98,59 @@ def to_rekognition(report: Report) -> dict[str, Any]:
     }
 
 
-def _json_line(video: Exported) -> str:
-    _, report, decision = video
-    return json.dumps({**report.model_dump(), "decision": decision and decision.model_dump(mode="json")}) + "\n"
+def _cases(store: Store, ids: list[int]) -> Iterator[Case]:
+    for one in ids:
+        with store.reading():
+            found, current = items.selected(store, "id = ?", one), revisions.current(store, one)
+            history, standing = decisions.history(store, one), decisions.standing(store, one)
+            numbers = sorted({made.revision for made in history if made.revision})
+            decided_on = {number: seen for number in numbers if (seen := revisions.get(store, one, number))}
+        if found and current:
+            # A decision goes with the events that it was about, even if a later policy has dropped them.
+            seen = decided_on.get(standing.revision or 0, current) if standing else current
+            shown = current if all(is_among(event, current.report.events) for event in seen.report.events) else seen
+            report = shown.report.model_copy(update={"source": found[0].source})
+            yield Case(found[0], replace(shown, report=report), standing, history, list(decided_on.values()))
 
 
-def _csv_rows(videos: Iterable[Exported]) -> Iterable[list[Any]]:
+def _json_line(case: Case) -> str:
+    item = case.item
+    fields = case.shown.report.model_dump() | {
+        "video_id": item.id,
+        **{name: getattr(item, name) for name in ("external_id", "uploader", "metadata", "on_hold", "reopened")},
+        "revision": case.shown.number,
+        "policy_version": case.shown.policy_version,
+        "current_revision": item.revision,
+        "current_verdict": item.verdict,
+        "decision": case.standing and case.standing.model_dump(mode="json"),
+        "history": [made.model_dump(mode="json") for made in case.history],
+        "decided_reports": {one.number: one.report.model_dump() for one in case.decided_on},
+    }
+    return json.dumps(fields) + "\n"
+
+
+def _csv_rows(cases: Iterable[Case]) -> Iterable[list[Any]]:
     """A row for each event, and one for a video that has none."""
     yield _COLUMNS.split()
-    for _, report, made in videos:
+    for item, shown, made, history, _ in cases:
+        report = shown.report
         decided = [made.action, made.label, made.moderator, made.at.isoformat(), made.note] if made else [None] * 5
+        rulings = dict.fromkeys(made.accepted, "accept") | dict.fromkeys(made.rejected, "reject") if made else {}
+        record = [item.id, item.external_id, shown.number, shown.policy_version, " | ".join(map(_told, history))]
         events: list[list[Any]] = [
-            [one.start_s, one.end_s, one.label, one.score, one.explanation] for one in report.events
+            [one.start_s, one.end_s, one.label, one.score, one.explanation, rulings.get(one.id)]
+            for one in report.events
         ]
-        for event in events or [[None] * 5]:
+        for *event, ruling in events or [[None] * 6]:
             cells = [report.source, report.verdict, report.score, *event, report.error or report.summary, *decided]
-            yield [_inert(cell) if isinstance(cell, str) else cell for cell in cells]
+            yield [_inert(cell) if isinstance(cell, str) else cell for cell in (*cells, ruling, *record)]
+
+
+def _told(made: Decision) -> str:
+    what = " ".join(filter(None, (made.action, made.label, "by", made.moderator, "at", made.at.isoformat())))
+    seen = f"revision {made.revision or 'unknown'}, policy version {made.policy_version or 'unknown'}"
+    undone = f", undone by {made.undone_by} at {made.undone_at.isoformat()}" if made.undone_at else ""
+    return plain(f"{what} on {seen}, showing {', '.join(made.events) or 'no event'}{undone}. {made.note}")
 
 
 def _inert(text: str) -> str:

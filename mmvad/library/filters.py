@@ -1,4 +1,4 @@
-"""Narrow a library to some of its videos."""
+"""Narrow a library to some of its items."""
 
 import os
 from collections.abc import Sequence
@@ -19,28 +19,29 @@ class Filters:
     """With `since`, the days on which videos were added, in local time. Both are included."""
     folder: str | os.PathLike[str] | None = None
     decision: str | None = None
-    """An action, or "none" for videos that nobody has decided on."""
+    """An action, "appeal", or "none" for every case that is open."""
 
     def sql(self) -> tuple[str, list[Any]]:
-        """A condition on the table `videos`, and its values."""
+        """A condition on the table `items`, and its values."""
         conditions: list[tuple[str, Sequence[Any]]] = [("1", [])]
         if verdicts := [self.verdict] if isinstance(self.verdict, str) else list(self.verdict or ()):
             if unknown := set(verdicts) - set(get_args(Verdict)):
                 raise UsageError(f"{unknown.pop()!r} is not a verdict; give flag, review, clear or error.")
-            conditions.append((f"videos.verdict IN ({','.join('?' * len(verdicts))})", verdicts))
+            conditions.append((f"items.verdict IN ({','.join('?' * len(verdicts))})", verdicts))
         if self.label:
-            with_label = "SELECT video_id FROM marks WHERE kind = 'event' AND name = ?"
-            conditions.append((f"videos.id IN ({with_label})", [self.label.strip().casefold()]))
+            with_label = "SELECT item_id FROM marks WHERE kind IN ('event', 'decided') AND name = ?"
+            conditions.append((f"items.id IN ({with_label})", [self.label.strip().casefold()]))
         if self.since:
-            conditions.append(("videos.added_at >= ?", [_start_of(self.since, days_later=0)]))
+            conditions.append(("items.added_at >= ?", [_start_of(self.since, days_later=0)]))
         if self.until:
-            conditions.append(("videos.added_at < ?", [_start_of(self.until, days_later=1)]))
+            conditions.append(("items.added_at < ?", [_start_of(self.until, days_later=1)]))
         if self.folder:
             prefix = os.fsencode(os.path.join(os.path.abspath(self.folder), ""))  # noqa: PTH100, PTH118
-            under = "SELECT video_id FROM sources WHERE path >= ? AND path < ?"
-            conditions.append((f"videos.id IN ({under})", [prefix, prefix[:-1] + bytes([prefix[-1] + 1])]))
-        if self.decision:
-            conditions.append(("coalesce(videos.decision, 'none') = ?", [self.decision]))
+            conditions.append(("source >= ? AND source < ?", [prefix, prefix[:-1] + bytes([prefix[-1] + 1])]))
+        if self.decision == "appeal":
+            conditions.append(("items.decision IS NULL AND reopened = 'appeal'", []))
+        elif self.decision:
+            conditions.append(("items.decision IS ?", [None if self.decision == "none" else self.decision]))
         return " AND ".join(sql for sql, _ in conditions), [value for _, values in conditions for value in values]
 
 

@@ -19,7 +19,7 @@ _LONGEST_WHY = 300
 def hit_of(row: Any, score: float, why: str) -> Hit:
     return Hit(
         source=os.fsdecode(row["source"]),
-        video_id=row["video_id"],
+        video_id=row["item_id"],
         start_s=row["start_s"],
         end_s=row["end_s"],
         score=min(score, 1.0),
@@ -33,11 +33,11 @@ def best_moments(rows: list[Any], scores: np.ndarray, why: str, least: float = M
     pairs = list(zip(rows, scores.tolist(), strict=True))
     best: dict[int, float] = {}
     for row, score in pairs:
-        best[row["video_id"]] = max(best.get(row["video_id"], 0), score)
+        best[row["item_id"]] = max(best.get(row["item_id"], 0), score)
     return [
         hit_of(row, score, why)
         for row, score in pairs
-        if score >= max(least, best[row["video_id"]] - tuning.HIT_SCORE_RANGE)
+        if score >= max(least, best[row["item_id"]] - tuning.HIT_SCORE_RANGE)
     ]
 
 

@@ -1,9 +1,7 @@
-"""Bring files into a library, doing only the work that is not already stored."""
+"""Analyse items, doing only the work that is not already stored."""
 
-import os
-import shutil
-import tempfile
-from collections.abc import Callable, Iterable, Iterator
+import json
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -11,25 +9,25 @@ from typing import Literal
 from pydantic import Field
 
 from mmvad.analyzer import Analyzer
-from mmvad.errors import MediaError, MmvadError
+from mmvad.errors import Cancelled
 from mmvad.explain.reporting import Analysis
-from mmvad.files import replacing
-from mmvad.library import decisions, records
+from mmvad.library import decisions, footage, intake, items, policies, records, rescoring, revisions, verdicts
 from mmvad.library.copies import find_originals
-from mmvad.library.footage import stamp_of
-from mmvad.library.records import File, Record, Stored
+from mmvad.library.intake import File, Upload
+from mmvad.library.jobs import CRASHED, MOST_CRASHES, Jobs, Run
+from mmvad.library.records import Record
+from mmvad.library.setup import Judge, Setup
 from mmvad.library.store import Store
 from mmvad.library.vectors import Vectors
-from mmvad.media.container import content_hash
-from mmvad.models.cache import digest
-from mmvad.report import Document, Report, Verdict
+from mmvad.report import Document, Verdict
 from mmvad.signals.scanner import still_needed
-from mmvad.stages import Progress
+from mmvad.stages import Progress, no_progress
 
 
 class Added(Document):
     source: str
     video_id: int
+    """The item's id."""
     outcome: Literal["analysed", "known", "failed"]
     verdict: Verdict
     error: str | None = None
@@ -40,141 +38,185 @@ class Added(Document):
 
 
 class Ingest:
-    def __init__(self, store: Store, pictures: Vectors, analyzer: Analyzer) -> None:
+    def __init__(self, store: Store, setup: Setup, pictures: Vectors, jobs: Jobs) -> None:
         self._store = store
+        self._setup = setup
         self._pictures = pictures
-        self._analyzer = analyzer
+        self._jobs = jobs
 
     def add(
         self, paths: list[str], progress: Progress, ray_address: str | None, workers: int | None
     ) -> Iterator[Added]:
-        waiting: dict[str, list[File]] = {}
+        store, waiting = self._store, dict[str, list[File]]()
         for done, path in enumerate(paths):
             progress("checking", done / len(paths))
-            file = self.identify(path)
-            if video := self.finished(file):
-                yield self.known(video, file)
+            file = intake.identify(store, path)
+            if self._finished(intake.video_with(store, file.content), self._setup.judge().analyzer):
+                yield from self._add(file)
             else:
                 waiting.setdefault(file.content, []).append(file)
-        files = [same[0] for same in waiting.values()]
-        if ray_address and files:
-            from mmvad.library.cluster import analyse_on_ray
-
-            results = analyse_on_ray(
-                [(file, self._stored(file)) for file in files], self._analyzer, ray_address, workers
-            )
-        else:
-            results = (records.analyse_whole(file, self._stored(file), self._analyzer) for file in files)
+        # One that has crashed before must not keep the others from their turn.
+        firsts = sorted((same[0] for same in waiting.values()), key=self._crashes)
         progress("analysing", 0)
-        for done, record in enumerate(results, 1):
-            yield (added := self.save(record))
-            for duplicate in waiting[record.file.content][1:]:
-                yield self.known(added.video_id, duplicate)
-            progress("analysing", done / len(files))
+        if ray_address and firsts:
+            results = self._on_ray(firsts, ray_address, workers)
+        else:
+            results = ((file, list(self._add(file))) for file in firsts)
+        for done, (first, added) in enumerate(results, 1):
+            yield from added
+            for file in waiting[first.content][1:]:
+                yield from self._add(file)
+            progress("analysing", done / len(firsts))
 
-    def add_upload(self, path: str, labels: Iterable[str], progress: Progress) -> Iterator[int]:
-        """Yields the video's id once its verdict is stored, and again once its explanation is."""
-        analyzer = self._analyzer
-        typed = [label.name for label in analyzer.policy.with_labels(labels).labels[len(analyzer.policy.labels) :]]
-        file = self._copied_in(self.identify(path), Path(path).name)
-        video = self.finished(file)
-        is_current = "SELECT 1 FROM videos WHERE id = ? AND judged_with = ?"
-        if video and not typed and self._store.value(is_current, video, records.judged_with(analyzer)):
-            yield self.known(video, file).video_id
-            return
-        # The upload itself is read: one that could not be copied has its own reason.
-        steps = records.analyse(replace(file, path=path), self._stored(file), analyzer, typed, progress, in_steps=True)
+    def run(self, item: int, progress: Progress, in_steps: bool) -> Iterator[Added]:
+        """Does the item's job, unless somebody else has. Yields at least once, unless the item is removed."""
+        added = None
         try:
-            added = self.save(replace(next(steps), file=file))
-        except BaseException:
-            if not self._store.value("SELECT 1 FROM videos WHERE content = ?", file.content):
-                shutil.rmtree(media_folder(self._store, file.content), ignore_errors=True)
-            raise
-        if added.error and self._store.value("SELECT 1 FROM scans WHERE video_id = ?", added.video_id):
-            raise MmvadError(f"{Path(path).name} keeps its earlier report, since this analysis failed: {added.error}")
-        yield added.video_id
-        for record in steps:
-            with self._store.writing() as db:
-                if not records.write_verdicts(db, added.video_id, record.verdicts):
-                    return
-                records.write_signals(db, added.video_id, record)
-            yield added.video_id
+            with self._jobs.running(item, progress) as run:
+                for added in self._steps(run, in_steps) if run else ():
+                    if in_steps:
+                        yield added
+        except Cancelled:
+            added = None
+        if self._catch_up(item) or not in_steps or not added:
+            yield from self._added(item, added)
 
     def add_recording(self, name: str, write: Callable[[Path], None], analysis: Analysis) -> int:
-        with tempfile.TemporaryDirectory(dir=self._store.folder) as folder:
-            write(Path(folder) / "clip.mp4")
-            file = self._copied_in(self.identify(f"{folder}/clip.mp4"), name)
-        return self.save(records.record_of(file, analysis, self._analyzer)).video_id
+        store, analyzer, policy = self._store, self._setup.judge().analyzer, analysis.detection.policy
+        names = [label.name for label in policy.labels]
+        # A stream is watched under the policy that it began with.
+        versions = (one for one in reversed(policies.listed(store)) if one.policy.with_labels(names) == policy)
+        record = records.record_of(analysis, analyzer, is_new=True)
+        if analyzer.policy.with_labels(names) != policy:
+            record = replace(record, verdicts=replace(record.verdicts, judged_with=verdicts.OUTDATED))
 
-    def identify(self, path: str) -> File:
-        path = os.path.abspath(path)  # noqa: PTH100 - links stay as the user named them
-        try:
-            stamp = stamp_of(path)
-            known = "SELECT content FROM sources JOIN videos ON id = video_id WHERE path = ? AND stamp = ?"
-            return File(path, stamp, self._store.value(known, os.fsencode(path), stamp) or content_hash(path))
-        except OSError, ValueError, MediaError:
-            return File(path, "", f"unread {digest(path)}")
+        def write_obscured(path: Path) -> None:
+            write(path)
+            footage.write_clip(str(path), path, 0, analysis.report.duration_s + 1, False, analyzer.models)
 
-    def finished(self, file: File) -> int | None:
-        """The stored video with this content, unless it failed or lacks something that is now asked for."""
-        for row in self._store.rows("SELECT * FROM videos WHERE content = ? AND verdict != 'error'", file.content):
-            models = dict(self._store.rows("SELECT name, model FROM signals WHERE video_id = ?", row["id"]))
-            is_whole = not still_needed(self._analyzer.extractors(), models)
-            if is_whole and (row["explained"] or not self._analyzer.options.explain):
-                return int(row["id"])
-        return None
+        obscures, upload = analyzer.options.obscure_people, Upload(name=name, labels=names)
+        originals = find_originals(0, record, store, self._pictures)
+        with intake.taking_upload(store, upload, write_obscured if obscures else write, analyzer.policy) as item:
+            self._save(item, record, originals, next((one.version for one in versions), None))
+            if obscures:
+                store.update("videos", items.video_of(store, item), obscured="footage")
+        return item
 
-    def known(self, video: int, file: File) -> Added:
-        linked = "SELECT 1 FROM sources WHERE path = ? AND video_id = ? AND stamp = ?"
-        is_new_path = not self._store.value(linked, os.fsencode(file.path), video, file.stamp)
-        if is_new_path:
-            with self._store.writing() as db:
-                records.link(db, video, file)
-        return self._added(video, file, "known", [video] if is_new_path else [])
+    def _add(self, file: File) -> Iterator[Added]:
+        store = self._store
+        is_new = not intake.item_at(store, file)
+        item = intake.take_file(store, file)
+        if item in self._finished(items.video_of(store, item), self._setup.judge().analyzer):
+            yield from self._added(item, None, is_new)
+        else:
+            self._jobs.queue(item)
+            yield from self.run(item, no_progress, in_steps=False)
 
-    def save(self, record: Record) -> Added:
-        report = record.verdicts.report
+    def _on_ray(self, files: list[File], address: str, workers: int | None) -> Iterator[tuple[File, list[Added]]]:
+        from mmvad.library.cluster import analyse_on_ray
+
+        store, judge = self._store, self._setup.judge()
+        work = [
+            (one, records.read(store, intake.video_with(store, one.content), intake.item_at(store, one)))
+            for one in files
+        ]
+        for file, record in analyse_on_ray(work, judge.analyzer, address, workers):
+            originals = find_originals(intake.video_with(store, file.content), record, store, self._pictures)
+            with store.writing():
+                added = self._save(item := intake.take_file(store, file), record, originals, judge.policy_version)
+            self._catch_up(item)
+            yield file, list(self._added(item, added))
+
+    def _steps(self, run: Run, in_steps: bool) -> Iterator[Added]:
+        store, judge, item = self._store, self._setup.judge(), run.item
+        if self._take_from_twin(item, judge):
+            return
+        stored = records.read(store, video := items.video_of(store, item), item)
+        path = footage.file_of(store, video, item) or self._unchanged_source(item)
+        for record in records.analyse(path, stored, judge.analyzer, run, in_steps):
+            originals = find_originals(video, record, store, self._pictures)
+            with store.writing():
+                run.check()
+                added = self._save(item, record, originals, judge.policy_version)
+                if items.find(store, item).labels != stored.labels and not added.error:  # Given more meanwhile.
+                    store.update("items", item, judged_with=verdicts.OUTDATED)
+            yield added
+            if added.error:
+                return
+
+    def _unchanged_source(self, item: int) -> str:
+        """Where no file holds its bytes. Opening the path says why, unless another video lies there now."""
+        file = intake.identify(self._store, items.find(self._store, item).source)
+        if file.stamp and intake.video_with(self._store, file.content) != items.video_of(self._store, item):
+            self._jobs.cancel(item, "The file changed before it was analysed; add it again.")
+            raise Cancelled
+        return file.path
+
+    def _take_from_twin(self, item: int, judge: Judge) -> bool:
+        """The report of an item with the same bytes and labels serves this one too."""
+        store = self._store
+        finished = self._finished(items.video_of(store, item), judge.analyzer)
+        with store.writing():
+            twin = store.value(
+                """SELECT twin.id FROM json_each(?) JOIN items AS twin ON twin.id = value
+                JOIN items ON items.id = ? AND items.labels = twin.labels WHERE twin.judged_with = ?
+                AND (twin.id = items.id OR coalesce(items.verdict, 'error') = 'error')""",
+                json.dumps(finished),
+                item,
+                verdicts.judged_with(judge.analyzer),
+            )
+            if twin and twin != item:
+                verdicts.write(store, item, verdicts.read(store, twin), judge.policy_version)
+        return bool(twin)
+
+    def _finished(self, video: int, analyzer: Analyzer) -> list[int]:
+        """The video's items that lack nothing that is now asked for."""
+        sql = "SELECT id FROM items WHERE video_id = ? AND verdict != 'error' AND (explained OR NOT ?)"
+        ids = self._store.column(sql, video, analyzer.options.explain)
+        models = dict(self._store.rows("SELECT name, model FROM signals WHERE video_id = ?", video))
+        return ids if ids and not still_needed(analyzer.extractors(), models) else []
+
+    def _save(self, item: int, record: Record, originals: list[tuple[int, float]], policy_version: int | None) -> Added:
+        """Within a transaction."""
+        store, video, report = self._store, items.video_of(self._store, item), record.verdicts.report
         failed = {name: stage.reason or "" for name, stage in report.stages.items() if stage.status == "failed"}
-        sql = "SELECT id, report FROM videos JOIN scans ON id = scans.video_id JOIN reports ON id = reports.video_id"
-        for video, stored in self._store.rows(f"{sql} WHERE content = ?", record.file.content):
-            if report.error or records.would_lose(record.verdicts, Report.from_json(stored)):
-                # A second try failed; the first result is worth more.
-                error = report.error or f"{'; '.join(failed.values())}."
-                return Added(source=record.file.path, video_id=video, outcome="failed", verdict="error", error=error)
-        originals = find_originals(record, self._store, self._pictures)
-        with self._store.writing() as db:
-            video = records.write(db, record)
-            db.execute("DELETE FROM copies WHERE ? IN (video_id, original_id)", (video,))
-            copies = [(video, offset_s, original) for original, offset_s in originals]
-            db.executemany("INSERT INTO copies SELECT ?, id, ? FROM videos WHERE id = ?", copies)
-        added = self._added(video, record.file, "analysed", [original for original, _ in originals])
-        return added if report.error else added.model_copy(update={"failed_stages": failed})
+        added = Added(source=report.source, video_id=item, outcome="failed", verdict="error", error=report.error)
+        if (earlier := revisions.current(store, item)) and record.verdicts.would_lose(earlier.report):
+            # A second try failed; the first result is worth more.
+            return added.model_copy(update={"error": report.error or f"{'; '.join(failed.values())}."})
+        if record.scanned:
+            store.rows("DELETE FROM copies WHERE ? IN (video_id, original_id)", video)
+            for original, offset_s in originals:
+                store.rows("INSERT INTO copies SELECT ?, id, ? FROM videos WHERE id = ?", video, offset_s, original)
+        records.write_observations(store, video, record)
+        verdicts.write(store, item, record.verdicts, policy_version)
+        analysed = {"outcome": "analysed", "verdict": report.verdict, "failed_stages": failed}
+        return added if report.error else added.model_copy(update=analysed)
 
-    def _stored(self, file: File) -> Stored | None:
-        return records.read(self._store, self._store.value("SELECT id FROM videos WHERE content = ?", file.content))
+    def _catch_up(self, item: int) -> int:
+        """With what has changed during an analysis: the policy, or the observations that other items share."""
+        sql = "SELECT id FROM items WHERE video_id = ? AND judged_with NOT IN ('', ?, ?)"
+        done = verdicts.PARTLY_SCORED, verdicts.judged_with(self._setup.judge().analyzer)
+        stale = self._store.column(sql, items.video_of(self._store, item), *done)
+        rescoring.rescore(self._store, self._setup, stale, no_progress)
+        return item in stale
 
-    def _copied_in(self, file: File, name: str) -> File:
-        kept = media_folder(self._store, file.content) / name
-        if file.stamp and not kept.exists():
-            with replacing(kept) as unfinished:
-                shutil.copyfile(file.path, unfinished)
-        return replace(file, path=str(kept), stamp="")
+    def _added(self, item: int, made: Added | None, is_news: bool = True) -> Iterator[Added]:
+        """As the item now stands. Nothing, if it has been removed."""
+        for one in items.selected(self._store, "id = ? AND verdict NOT NULL", item):
+            assert one.verdict
+            error = (made and made.error) or (one.summary if one.verdict == "error" else None)
+            error = CRASHED if self._jobs.crashes(item) >= MOST_CRASHES else error
+            copies = items.with_same_footage(self._store, item) if is_news else ()
+            yield Added(
+                source=one.source,
+                video_id=item,
+                outcome="failed" if error else "analysed" if made else "known",
+                verdict="error" if error else one.verdict,
+                error=error,
+                copy_of=[f"{it.source}, {decisions.standing(self._store, it.id)}" for it in copies if it.decision],
+                failed_stages=made.failed_stages if made else {},
+            )
 
-    def _added(self, video: int, file: File, outcome: Literal["analysed", "known"], originals: list[int]) -> Added:
-        [[verdict, summary]] = self._store.rows("SELECT verdict, summary FROM videos WHERE id = ?", video)
-        return Added(
-            source=file.path,
-            video_id=video,
-            outcome="failed" if verdict == "error" else outcome,
-            verdict=verdict,
-            error=summary if verdict == "error" else None,
-            copy_of=[
-                f"{os.fsdecode(self._store.value('SELECT source FROM videos WHERE id = ?', original))}, {decision}"
-                for original in originals
-                if (decision := decisions.standing(self._store, original))
-            ],
-        )
-
-
-def media_folder(store: Store, content: str) -> Path:
-    return store.folder / "media" / content[-16:]
+    def _crashes(self, file: File) -> int:
+        return self._jobs.crashes(intake.item_at(self._store, file))

@@ -3,11 +3,8 @@
 import logging
 import math
 import os
-import shutil
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from datetime import datetime
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,19 +13,24 @@ from mmvad.detect.policy_checks import refuse_unknown_sounds
 from mmvad.errors import LibraryError, MmvadError, UsageError
 from mmvad.explain.queries import checked
 from mmvad.explain.reporting import Analysis
-from mmvad.library import decisions, footage, records, rescoring
+from mmvad.library import decisions, footage, intake, items, policies, records, removal, rescoring, revisions
 from mmvad.library.decisions import Decision
 from mmvad.library.export import export
 from mmvad.library.filters import Filters
-from mmvad.library.ingest import Added, Ingest, media_folder
+from mmvad.library.ingest import Added, Ingest
+from mmvad.library.items import Item, Reference
+from mmvad.library.jobs import Job, Jobs
+from mmvad.library.migration import migrate
+from mmvad.library.policies import PolicyVersion
+from mmvad.library.revisions import Revision
 from mmvad.library.search import Searcher
-from mmvad.library.settings import remember, remembered_analyzer
+from mmvad.library.settings import Settings, change_settings, settings_of
+from mmvad.library.setup import Setup
 from mmvad.library.store import FILE_NAME, Store
 from mmvad.media.container import find_media
-from mmvad.media.process import write_copy
 from mmvad.options import Options, PathLike
 from mmvad.policy import Policy
-from mmvad.report import Answer, Hit, Report, Verdict
+from mmvad.report import Answer, Hit, Report
 from mmvad.signals.observations import Observations
 from mmvad.signals.picture import PICTURE
 from mmvad.signals.scanner import Scan
@@ -39,23 +41,10 @@ from mmvad.training.examples import Example
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Video:
-    id: int
-    source: str
-    added_at: datetime
-    verdict: Verdict
-    score: float | None
-    duration_s: float
-    summary: str
-    decision: str | None
-    """The action of the decision that stands."""
-
-
 class Library:
-    """A folder of analysed videos. It remembers the encoders, policy and head that it was last indexed with.
+    """A folder of cases. It remembers its encoders, head and policies. Threads and processes may share one.
 
-    Options are those of `Options`; filters are those of `Filters`. Threads and processes may share a library.
+    Options are those of `Options`; filters are those of `Filters`. A `video` is a `Reference` to an item.
     """
 
     def __init__(self, folder: PathLike, *, create: bool = True, labels: Iterable[str] = (), **options: Any) -> None:
@@ -63,19 +52,26 @@ class Library:
         policy = (given := Options(**options)).load_policy()
         if not (Path(folder) / FILE_NAME).exists():
             refuse_unknown_sounds(policy, given)
-        self.folder = Path(folder).absolute()
-        self._store = Store(self.folder, create)
-        self._searcher = Searcher(self._store)
-        self._given, self._labels = options, labels
+        self.folder = Path(os.path.abspath(folder))  # noqa: PTH100
+        self._store = store = Store(self.folder, create, migrate)
+        self._setup, self._searcher, self._jobs = Setup(store, options, labels), Searcher(store), Jobs(store)
+        self._ingest = Ingest(store, self._setup, self._searcher.pictures, self._jobs)
+        with suppress(MmvadError):  # One that cannot be written can still be read.
+            removal.empty_trash(store)
 
-    @cached_property
+    @property
     def analyzer(self) -> Analyzer:
-        return remembered_analyzer(self._store, self._given).with_labels(self._labels)
+        """Under the policy that was saved last, by any process."""
+        return self._setup.analyzer()
+
+    @analyzer.setter
+    def analyzer(self, analyzer: Analyzer) -> None:
+        self._setup.use(analyzer)
 
     def __len__(self) -> int:
         return self.count()
 
-    # Adding and removing
+    # Adding
 
     def add(
         self, paths: PathLike | Iterable[PathLike], progress: Progress = no_progress, **cluster: Any
@@ -92,212 +88,278 @@ class Library:
     ) -> Iterator[Added]:
         """`add`, yielding each file's outcome once it is safely stored."""
         files = find_media([paths] if isinstance(paths, str | os.PathLike) else paths)
+        self.expire()
         self.rescore(progress=progress)
-        own = [file for file in files if Path(file).absolute().parent != self.folder]
-        yield from self._ingest().add(own, progress, ray_address, workers)
+        others = [file for file in files if not Path(os.path.abspath(file)).is_relative_to(self.folder)]  # noqa: PTH100
+        yield from self._ingest.add(others, progress, ray_address, workers)
         self._searcher.pictures.maintain()
         self._searcher.sounds.maintain()
 
+    def submit(
+        self,
+        path: PathLike,
+        labels: Iterable[str] = (),
+        *,
+        external_id: str | None = None,
+        uploader: str = "",
+        metadata: dict[str, Any] | None = None,
+    ) -> Item:
+        """Stores a copy of an upload with a job to analyse it. Repeating it only adds any new labels."""
+        upload = intake.Upload(
+            name=Path(path).name,
+            labels=[labels] if isinstance(labels, str) else list(labels),
+            external_id=external_id,
+            uploader=uploader,
+            metadata=metadata or {},
+        )
+        policy = self._setup.judge().analyzer.policy
+        with intake.taking_upload(self._store, upload, intake.copy_of(os.fspath(path)), policy) as item:
+            self._jobs.queue(item)
+        return self.video(item)
+
     def add_upload(
-        self, path: PathLike, labels: Iterable[str] = (), progress: Progress = no_progress
-    ) -> Iterator[tuple[Video, Report]]:
-        """Keeps a copy of an upload, and analyses it: yields the verdict first, then the explained report."""
-        remember(self._store, self.analyzer)
-        for video in self._ingest().add_upload(os.fspath(path), labels, progress):
-            yield self._video_and_report(video)
+        self, path: PathLike, labels: Iterable[str] = (), progress: Progress = no_progress, **about: Any
+    ) -> Iterator[tuple[Item, Report]]:
+        """`submit`, then `run_job`."""
+        yield from self.run_job(self.submit(path, labels, **about).id, progress)
 
-    def add_recording(self, name: str, write: Callable[[Path], None], analysis: Analysis) -> Video:
+    def add_recording(self, name: str, write: Callable[[Path], None], analysis: Analysis) -> Item:
         """Stores footage that has been analysed already, such as part of a stream. `write` makes its file."""
-        remember(self._store, self.analyzer)
-        return self.video(self._ingest().add_recording(name, write, analysis))
+        return self.video(self._ingest.add_recording(name, write, analysis))
 
-    def remove(self, video: int | PathLike) -> int:
-        """Removes a video (or a folder's videos) with all that was stored about it. Returns how many."""
-        ids = self._ids(video)
-        if not isinstance(video, int) and os.fspath(video):
-            ids += [one.id for one in self.videos(folder=video)]
-        chosen = "IN (SELECT value FROM json_each(?))"
-        with self._store.writing() as db:
-            vectors = {"moments": self._searcher.pictures, "sound_moments": self._searcher.sounds}
-            for table, index in vectors.items():
-                index.forget(
-                    [row[0] for row in self._store.rows(f"SELECT id FROM {table} WHERE video_id {chosen}", str(ids))]
+    # Jobs
+
+    def jobs(self) -> list[Job]:
+        return self._jobs.listed()
+
+    def run_job(self, video: Reference, progress: Progress = no_progress) -> Iterator[tuple[Item, Report]]:
+        """Yields the verdict first, then the explained report. Waits if another thread or process has the job."""
+        for added in self._ingest.run(self.video(video).id, progress, in_steps=True):
+            item = self.video(added.video_id)
+            if added.error and item.verdict != "error":
+                raise MmvadError(
+                    f"{Path(item.source).name} keeps its earlier report, since this one failed: {added.error}"
                 )
-            removed = db.execute(f"DELETE FROM videos WHERE id {chosen} RETURNING content", (str(ids),)).fetchall()
-            # Until it is merged, the word index keeps deleted words.
-            db.execute("INSERT INTO words (words) VALUES ('rebuild')")
-        for [content] in removed:
-            shutil.rmtree(media_folder(self._store, content), ignore_errors=True)
-        return len(removed)
+            yield item, self.report(item.id, item.revision)
+
+    def work(self, progress: Progress = no_progress) -> list[Added]:
+        """Runs the jobs that are queued."""
+        queued = [job.video_id for job in self.jobs() if job.status == "queued"]
+        return [added for item in queued for added in self._ingest.run(item, progress, in_steps=False)]
+
+    def cancel(self, video: Reference) -> bool:
+        """False if it has no job. An item that has no report yet becomes an `error`."""
+        return self._jobs.cancel(self.video(video).id)
+
+    def retry(self, video: Reference) -> None:
+        """Queues it again, even if it has crashed too often."""
+        self._jobs.retry(self.video(video).id)
+
+    def put_jobs_back(self) -> None:
+        """Call it before `os._exit`, or this process's running jobs count as having crashed."""
+        self._jobs.put_all_back()
+
+    # Keeping and removing
+
+    @property
+    def settings(self) -> Settings:
+        return settings_of(self._store)
+
+    def configure(self, progress: Progress = no_progress, **changes: Any) -> None:
+        """Changes fields of `Settings`. Nothing expires until `expire`, `add` or the app next runs."""
+        change_settings(self._store, **changes)
+        self._obscure_thumbnails(progress)
+
+    def hold(self, video: Reference, on_hold: bool = True) -> None:
+        self._store.update("items", self.video(video).id, on_hold=on_hold)
+
+    def expire(self) -> removal.Expired:
+        return removal.expire(self._store)
+
+    def remove(self, video: Reference) -> int:
+        """Removes an item (or a folder's) with all that was stored about it. Returns how many."""
+        ids = items.matching(self._store, video)
+        if not ids and not isinstance(video, int) and os.fspath(video):
+            where, values = Filters(folder=video).sql()
+            ids = self._store.column(f"SELECT id FROM items WHERE {where}", *values)
+        return removal.remove(self._store, ids)
 
     # The policy
 
+    def save_policy(self, policy: Policy, *, author: str | None = None, replaces: int | None = None) -> PolicyVersion:
+        """Raises PolicyConflict if there is a newer version than `replaces`. Follow it with `rescore`."""
+        return self._setup.save(self.analyzer.with_policy(policy).policy, "save", author, replaces)
+
     def rescore(self, policy: Policy | None = None, progress: Progress = no_progress) -> int:
-        """Adopts the policy, and scores again what was scored otherwise. Returns how many."""
+        """Saves the policy, and scores again what was scored otherwise. Returns how many."""
         if policy:
-            self.analyzer = self.analyzer.with_policy(policy)
-        remember(self._store, self.analyzer)
-        count = rescoring.rescore(self._store, self.analyzer, progress)
-        if count:
+            self.save_policy(policy)
+        outdated = rescoring.outdated(self._store, self._setup.judge().analyzer)
+        if count := rescoring.rescore(self._store, self._setup, outdated, progress):
             log.info("Re-scored %d videos.", count)
+        self._obscure_thumbnails(progress)
         return count
 
     def preview(self, policy: Policy, progress: Progress = no_progress) -> list[tuple[Report, Report]]:
         """Before and after, for each video that the policy would change or has yet to verify. Nothing is stored."""
         return rescoring.preview(self._store, self.analyzer.with_policy(policy), progress)
 
+    def policies(self) -> list[PolicyVersion]:
+        return policies.listed(self._store)
+
+    def compare_policies(self, first: int, second: int) -> str:
+        """A unified diff of two versions."""
+        return policies.compare(policies.get(self._store, first), policies.get(self._store, second))
+
+    def restore_policy(self, version: int, progress: Progress = no_progress, *, author: str | None = None) -> int:
+        """As a new version. Returns how many videos were scored again."""
+        self._setup.save(policies.get(self._store, version).policy, "restore", author, None)
+        return self.rescore(progress=progress)
+
     # Finding
 
     def search(self, query: str, k: int = 10, *, nearest: bool = True, **filters: Any) -> list[Hit]:
         """Ranked moments. Those that are only the nearest come last and are not `sure`; `nearest=False` omits them."""
-        return self._searcher.by_words(query, _at_least_one(k), Filters(**filters), self.analyzer, nearest)
+        return self._placed(
+            self._searcher.by_words(query, _at_least_one(k), Filters(**filters), self.analyzer, nearest)
+        )
 
-    def search_like(self, example: int | PathLike, at_s: float | None = None, k: int = 10, **filters: Any) -> list[Hit]:
+    def search_like(self, example: Reference, at_s: float | None = None, k: int = 10, **filters: Any) -> list[Hit]:
         """Moments like an image, a sound, a video or one moment of it. The example may be a stored video's id."""
-        stored = self._ids(example)
+        stored = items.matching(self._store, example if isinstance(example, int) else Path(example).absolute())
         is_stored = stored or isinstance(example, int)
-        observations = self.observations(example) if is_stored else self._scanned(example)
+        observations = self.observations(stored[0] if stored else example) if is_stored else self._scanned(example)
         hits = self._searcher.by_example(observations, at_s, _at_least_one(k) + 1, Filters(**filters))
         return [
             hit
-            for hit in hits
+            for hit in self._placed(hits)
             if hit.video_id not in stored or (at_s is not None and not hit.start_s <= at_s <= hit.end_s)
         ][:k]
 
     def unusual(self, k: int = 10) -> list[Hit]:
-        return self._searcher.unusual(_at_least_one(k))
+        return self._placed(self._searcher.unusual(_at_least_one(k)))
 
-    def videos(self, limit: int = -1, offset: int = 0, **filters: Any) -> list[Video]:
-        """The most urgent first: by verdict, then severity, then score."""
-        where, values = Filters(**filters).sql()
-        return self._videos(f"{where} ORDER BY urgency DESC, id LIMIT ? OFFSET ?", *values, limit, offset)
+    def videos(self, limit: int = -1, offset: int = 0, **filters: Any) -> list[Item]:
+        """The analysed items, the most urgent first: by verdict, then severity, then score."""
+        return items.page(self._store, Filters(**filters), limit, offset)
 
     def count(self, **filters: Any) -> int:
-        where, values = Filters(**filters).sql()
-        return int(self._store.value(f"SELECT count(*) FROM videos WHERE {where}", *values))
+        return items.count(self._store, Filters(**filters))
 
-    # One video, by id or by path
+    # One item
 
-    def video(self, video: int | PathLike) -> Video:
-        if not (ids := self._ids(video)):
-            raise LibraryError(f"The video {video} is not in the library.")
-        return self._videos("id = ?", ids[0])[0]
+    def video(self, video: Reference) -> Item:
+        return items.find(self._store, video)
 
-    def report(self, video: int | PathLike) -> Report:
-        return self._video_and_report(video)[1]
+    def report(self, video: Reference, revision: int | None = None) -> Report:
+        """The current one, unless a revision is named."""
+        item = self.video(video)
+        if not (found := revisions.get(self._store, item.id, revision or item.revision)):
+            raise LibraryError(f"This video has no revision {revision}." if revision else item.summary)
+        return found.report.model_copy(update={"source": item.source})
 
-    def observations(self, video: int | PathLike) -> Observations:
-        return self._stored(video).observations
+    def revisions(self, video: Reference) -> list[Revision]:
+        return revisions.listed(self._store, self.video(video).id)
 
-    def _stored(self, video: int | PathLike) -> records.Stored:
-        if not (stored := records.read(self._store, self.video(video).id)):
-            raise LibraryError("This video could not be analysed, so nothing is stored about its content.")
-        return stored
+    def observations(self, video: Reference) -> Observations:
+        return self._scan(self.video(video)).observations
 
     def thumbnail(self, video: int, time_s: float) -> bytes | None:
         """The JPEG of the examined frame that stands for this time."""
-        return footage.thumbnail(self._store, video, time_s)
+        return footage.thumbnail(self._store, items.video_of(self._store, video), time_s)
 
-    def ask(self, video: int | PathLike, question: str) -> Answer:
+    def ask(self, video: Reference, question: str) -> Answer:
         """Answers from what is stored, so the footage need not be there."""
-        question, found, stored = checked(question, "question"), self.video(video), self._stored(video)
-        scan = Scan(found.source, stored.observations, footage.frames_of(self._store, found.id, stored.observations))
-        return self.analyzer.with_labels(stored.extra_labels).ask_about(scan, question)
+        question, item = checked(question, "question"), self.video(video)
+        return self.analyzer.with_labels(item.labels).ask_about(self._scan(item), question)
 
     def write_clip(
-        self, video: int | PathLike, out: PathLike, start_s: float = 0, end_s: float = math.inf, blur: bool = False
+        self, video: Reference, out: PathLike, start_s: float = 0, end_s: float = math.inf, blur: bool = False
     ) -> None:
-        """An H.264 MP4 of the video, or of a stretch of it. A blurred one has no sound."""
-        if not (path := self.file(video)):
-            raise LibraryError("The footage is no longer where it was indexed; index it again from where it is now.")
-        write_copy(path, Path(out), start_s, end_s, blur)
+        """An H.264 MP4 of the video, or of a stretch of it, to hand over. A blurred one has no sound."""
+        models = self.analyzer.models if self.analyzer.options.obscure_people else None
+        footage.write_clip(self.file(video), Path(out), start_s, end_s, blur, models)
 
-    def file(self, video: int | PathLike) -> str | None:
+    def write_preview(self, video: Reference, out: PathLike) -> None:
+        """The whole video for a moderator to watch, in which nobody is obscured."""
+        footage.write_clip(self.file(video), Path(out), 0, math.inf, False, None)
+
+    def file(self, video: Reference) -> str | None:
         """A path at which the footage still lies."""
-        paths = self._store.rows("SELECT path FROM sources WHERE video_id = ?", self.video(video).id)
-        return next((path for [raw] in paths if Path(path := os.fsdecode(raw)).is_file()), None)
+        item = self.video(video).id
+        return footage.file_of(self._store, items.video_of(self._store, item), item)
 
-    def copies(self, video: int | PathLike) -> list[tuple[Video, Decision | None]]:
-        """Other videos with the same footage, and the decision that stands on each."""
-        related = (
-            "SELECT original_id FROM copies WHERE video_id = ?1 UNION SELECT "
-            "video_id FROM copies WHERE original_id = ?1"
-        )
-        others = self._videos(f"id IN ({related})", self.video(video).id)
+    def copies(self, video: Reference) -> list[tuple[Item, Decision | None]]:
+        """Other items with the same footage, and the decision that stands on each."""
+        others = items.with_same_footage(self._store, self.video(video).id)
         return [(other, decisions.standing(self._store, other.id)) for other in others]
 
     # Decisions
 
     def decide(
         self,
-        video: int | PathLike,
+        video: Reference,
         action: str,
         moderator: str,
         *,
         note: str = "",
         label: str | None = None,
+        events: Mapping[str, str] | None = None,
+        revision: int | None = None,
         replaces: int | None = None,
     ) -> Decision:
-        """Raises DecisionConflict if a decision stands whose id is not `replaces`."""
-        return decisions.decide(self._store, self.video(video).id, action, moderator, note, label, replaces)
+        """`events` gives "accept" or "reject" by event id; the other events follow the action.
 
-    def undo(self, decision: int, moderator: str) -> Video:
+        Raises DecisionConflict if a decision stands whose id is not `replaces`, or if `revision` is no longer current.
+        """
+        item = self.video(video).id
+        return decisions.decide(self._store, item, action, moderator, note, label, events or {}, revision, replaces)
+
+    def appeal(self, video: Reference, by: str, *, note: str = "") -> Decision:
+        """Reopens a decided case, for another moderator."""
+        return decisions.appeal(self._store, self.video(video).id, by, note)
+
+    def undo(self, decision: int, moderator: str) -> Item:
         return self.video(decisions.undo(self._store, decision, moderator))
 
-    def decisions(self, video: int | PathLike) -> list[Decision]:
+    def decisions(self, video: Reference) -> list[Decision]:
         return decisions.history(self._store, self.video(video).id)
 
     def decided(self) -> Iterator[tuple[Example, Scan]]:
-        """Decided videos as training examples. Escalations and unreadable files teach nothing."""
-        for video in self._videos("decision IN ('confirm', 'dismiss', 'relabel') AND verdict != 'error'"):
-            decision = decisions.standing(self._store, video.id)
-            assert decision
-            names = decisions.lessons(decision, self.report(video.id))
-            # Copies of one video form a group, so that they cannot vouch for each other.
-            group = min([video.id, *(copy.id for copy, _ in self.copies(video.id))])
-            observations = self.observations(video.id)
-            scan = Scan(video.source, observations, footage.frames_of(self._store, video.id, observations))
-            yield Example(video.source, names, str(group)), scan
+        """Decided videos as training examples. Escalations, reopened cases and unreadable files teach nothing."""
+        for item in items.selected(self._store, "decision != 'escalate' AND verdict != 'error' ORDER BY id"):
+            if decision := decisions.standing(self._store, item.id):
+                names = decisions.lessons(decision, self.report(item.id, decision.revision))
+                # Copies of one video form a group, so that they cannot vouch for each other.
+                group = min(one.id for one in (item, *items.with_same_footage(self._store, item.id)))
+                yield Example(item.source, names, str(group)), self._scan(item)
 
     def export(self, out: PathLike, format: str = "jsonl", **filters: Any) -> int:
         """To a file (jsonl, csv), or to a folder with a file for each video (vtt, rekognition). Returns how many."""
-        if Path(out).absolute().parent == self.folder:
+        if Path(os.path.abspath(out)).parent == self.folder:  # noqa: PTH100
             raise UsageError("An export cannot go into the library's own folder; name another place.")
-        videos = self.videos(**filters)
-        export(
-            ((one.id, self.report(one.id), decisions.standing(self._store, one.id)) for one in videos),
-            Path(out),
-            format,
-        )
-        return len(videos)
+        export(self._store, chosen := [one.id for one in self.videos(**filters)], Path(out), format)
+        return len(chosen)
 
-    def _ingest(self) -> Ingest:
-        return Ingest(self._store, self._searcher.pictures, self.analyzer)
+    def _obscure_thumbnails(self, progress: Progress) -> None:
+        if self.settings.obscure_people:
+            footage.obscure_thumbnails(self._store, self.analyzer.models, progress)
 
-    def _scanned(self, example: int | PathLike) -> Observations:
+    def _scan(self, item: Item) -> Scan:
+        video = items.video_of(self._store, item.id)
+        if not (observations := records.read(self._store, video, item.id).observations):
+            raise LibraryError("This video could not be analysed, so nothing is stored about its content.")
+        return Scan(item.source, observations, footage.frames_of(self._store, video, observations))
+
+    def _scanned(self, example: Reference) -> Observations:
         observations = self.analyzer.scan(str(example)).observations
         for stage in (observations.stages[PICTURE], observations.stages[SOUND]):
             if stage.status == "failed":
                 raise MmvadError(f"{stage.reason}.")
         return observations
 
-    def _ids(self, video: int | PathLike) -> list[int]:
-        if isinstance(video, int):
-            return [row[0] for row in self._store.rows("SELECT id FROM videos WHERE id = ?", video)]
-        path = os.fsencode(os.path.abspath(video))  # noqa: PTH100
-        current = self._store.rows("SELECT video_id FROM sources WHERE path = ?", path)
-        return [row[0] for row in current + self._store.rows("SELECT id FROM videos WHERE source = ?", path)]
-
-    def _videos(self, condition: str, *values: Any) -> list[Video]:
-        columns = "id, source, added_at, verdict, score, duration_s, summary, decision"
-        rows = self._store.rows(f"SELECT {columns} FROM videos WHERE {condition}", *values)
-        return [Video(row[0], os.fsdecode(row[1]), datetime.fromisoformat(row[2]), *row[3:]) for row in rows]
-
-    def _video_and_report(self, video: int | PathLike) -> tuple[Video, Report]:
-        found = self.video(video)
-        report = Report.from_json(self._store.value("SELECT report FROM reports WHERE video_id = ?", found.id))
-        report.source = found.source
-        return found, report
+    def _placed(self, hits: list[Hit]) -> list[Hit]:
+        return [hit.model_copy(update={"source": self._store.path_of(os.fsencode(hit.source))}) for hit in hits]
 
 
 def _at_least_one(k: int) -> int:

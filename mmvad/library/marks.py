@@ -15,7 +15,7 @@ from mmvad.explain.reporting import Analysis
 
 
 class Mark(NamedTuple):
-    """An `event`, a `label` that scored without making one, a label's `nearest` second, or a `sound`."""
+    """An `event`, a `label` that scored without making one, a label's `nearest` second, a `sound`, or `decided`."""
 
     kind: str
     name: str

@@ -20,8 +20,8 @@ def named(store: Store, text: str, k: int, filters: Filters) -> list[Hit]:
     """Sure only where the text can be nothing but a name: "fire.mp4" or "IMG_2041", but not "fire"."""
     where, values = filters.sql()
     rows = store.rows(
-        f"""SELECT video_id, path AS source, 0 AS start_s, duration_s AS end_s FROM sources
-        CROSS JOIN videos ON videos.id = video_id WHERE CAST(path AS TEXT) LIKE ? AND {where}""",
+        f"""SELECT id AS item_id, source, 0 AS start_s, duration_s AS end_s FROM items
+        WHERE CAST(source AS TEXT) LIKE ? AND verdict NOT NULL AND {where}""",
         # Any separator stands for any other, which also leaves the text no wildcard of its own.
         f"%{_SEPARATOR.sub('_', text)}%",
         *values,

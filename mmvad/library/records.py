@@ -1,38 +1,29 @@
-"""Everything that the library keeps about one video: made anywhere, written in one transaction."""
+"""One analysis as the library keeps it: made anywhere, written in one transaction."""
 
 import json
-import os
-import sqlite3
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from mmvad import __version__
 from mmvad.analyzer import Analyzer
 from mmvad.detect.descriptions import everyday_level
-from mmvad.errors import MediaError
+from mmvad.errors import MediaError, ModelError
 from mmvad.explain.reporting import Analysis, error_report
-from mmvad.library import words
-from mmvad.library.marks import Mark, marks_of
+from mmvad.library import revisions
+from mmvad.library.footage import Thumbnail, without_people, write_thumbnails
 from mmvad.library.store import Store
-from mmvad.models.cache import digest
+from mmvad.library.verdicts import OUTDATED, Verdicts, verdicts_of
 from mmvad.models.graphs import unit
-from mmvad.report import Report
-from mmvad.signals.looks import look_model
+from mmvad.report import Event, Report
 from mmvad.signals.observations import Observations, Row, Signal
 from mmvad.signals.picture import PICTURE
 from mmvad.signals.sound import SOUND
 from mmvad.stages import Progress, no_progress
-from mmvad.verify.stage import unexamined
 
-# No analyzer has this digest, so the video is scored again at the next chance.
-PARTLY_SCORED = "partly scored"
-
-_VERDICT_RANKS = {"flag": 3, "review": 2, "error": 1, "clear": 0}
-_SEVERITY_RANKS = {"high": 2, "medium": 1, "low": 0}
+log = logging.getLogger(__name__)
 
 
 class Moment(NamedTuple):
@@ -44,213 +35,113 @@ class Moment(NamedTuple):
 
 
 @dataclass(frozen=True)
-class File:
-    path: str
-    stamp: str
-    """Size and times of change: while they stay the same, the file is not read again."""
-    content: str
-
-
-@dataclass(frozen=True)
 class Stored:
-    """What an analysis of a video that is already in the library starts from."""
+    """What an analysis starts from: the video's observations, and the item's report and labels."""
 
-    header: str
-    signals: dict[str, tuple[str, bytes]]
+    header: str | None = None
+    signals: dict[str, tuple[str, bytes]] = field(default_factory=dict)
     """By name: the model and the data."""
-    report: Report
-    extra_labels: list[str]
+    report: Report | None = None
+    labels: list[str] = field(default_factory=list)
 
     @property
-    def observations(self) -> Observations:
-        return Observations.from_header(
-            self.header, {name: Signal.from_bytes(*one) for name, one in self.signals.items()}
-        )
+    def observations(self) -> Observations | None:
+        signals = {name: Signal.from_bytes(*one) for name, one in self.signals.items()}
+        return Observations.from_header(self.header, signals) if self.header else None
+
+    @property
+    def events(self) -> list[Event]:
+        return self.report.events if self.report else []
 
 
 @dataclass(frozen=True)
-class Verdicts:
-    report: Report
-    marks: list[Mark] = field(default_factory=list)
-    judged_with: str = ""
-    explained: bool = False
-    extra_labels: list[str] = field(default_factory=list)
-    """Those typed for this video alone."""
+class Scanned:
+    """What only a new pass over the file gives."""
+
+    moments: list[Moment]
+    sound_moments: list[Moment] = field(default_factory=list)
+    thumbnails: list[Thumbnail] | None = None
+    """None where the stored ones still hold."""
+    is_obscured: bool = False
 
 
 @dataclass(frozen=True)
 class Record:
-    file: File
     verdicts: Verdicts
     header: str | None = None
     """None for a file that could not be analysed."""
     signals: dict[str, tuple[str, bytes]] = field(default_factory=dict)
-    thumbnails: list[tuple[float, bytes]] | None = None
-    """None where the stored ones still hold."""
-    moments: list[Moment] = field(default_factory=list)
-    sound_moments: list[Moment] = field(default_factory=list)
-
-
-def judged_with(analyzer: Analyzer) -> str:
-    """The version counts, since a release can change how the same policy and head score."""
-    return digest(
-        __version__, analyzer.policy.digest, analyzer.head and analyzer.head.digest, look_model(analyzer.models)
-    )
+    scanned: Scanned | None = None
 
 
 def analyse(
-    file: File,
-    stored: Stored | None,
-    analyzer: Analyzer,
-    labels: Iterable[str],
-    progress: Progress = no_progress,
-    in_steps: bool = False,
+    path: str, stored: Stored, analyzer: Analyzer, progress: Progress = no_progress, in_steps: bool = False
 ) -> Iterator[Record]:
     """A record of the pipeline's last step or, with `in_steps`, of each. Only what `stored` lacks is computed."""
-    own = analyzer.with_labels(labels)
+    own, known = analyzer.with_labels(stored.labels), stored.observations
     try:
-        scan = own.scan(file.path, progress, stored.observations if stored else None, thumbnails=True)
+        scan = own.scan(path, progress, known, thumbnails=True)
     except MediaError as error:
-        yield Record(file, Verdicts(error_report(file.path, error)))
+        yield Record(Verdicts(error_report(path, error)))
     else:
-        steps = own.run(scan, progress, earlier=stored.report.events if stored else ())
-        for analysis in steps if in_steps else list(steps)[-1:]:
-            yield record_of(file, own.with_key_frames(analysis), analyzer)
+        steps = own.run(scan, progress, earlier=stored.events)
+        for step, analysis in enumerate(steps if in_steps else list(steps)[-1:]):
+            yield record_of(own.with_key_frames(analysis), analyzer, is_new=not step and scan.observations is not known)
 
 
-def analyse_whole(file: File, stored: Stored | None, analyzer: Analyzer) -> Record:
-    [record] = analyse(file, stored, analyzer, stored.extra_labels if stored else ())
-    return record
-
-
-def record_of(file: File, analysis: Analysis, analyzer: Analyzer) -> Record:
+def record_of(analysis: Analysis, analyzer: Analyzer, is_new: bool) -> Record:
     if analysis.report.error:
-        return Record(file, Verdicts(analysis.report))
+        return Record(Verdicts(analysis.report))
     observations = analysis.detection.observations
-    pictures = observations[PICTURE]
-    has_thumbnails = "thumbnail" in pictures.columns
     return Record(
-        file,
         verdicts_of(analysis, analyzer),
         observations.header(),
-        signals={name: (one.model, one.without("thumbnail").to_bytes()) for name, one in observations.signals.items()},
-        thumbnails=list(zip(pictures["start_s"].tolist(), pictures["thumbnail"], strict=True))
-        if has_thumbnails
-        else None,
-        moments=_picture_moments(analysis),
-        sound_moments=[_moment(row, row["embedding"], 0, observations) for row in observations[SOUND].rows()],
+        {name: (one.model, one.without("thumbnail").to_bytes()) for name, one in observations.signals.items()},
+        _scanned(analysis, analyzer) if is_new else None,
     )
 
 
-def verdicts_of(analysis: Analysis, analyzer: Analyzer) -> Verdicts:
-    detection = analysis.detection
-    return Verdicts(
-        analysis.report,
-        list(marks_of(analysis)),
-        judged_with=PARTLY_SCORED if detection.scoring_errors else judged_with(analyzer),
-        explained=not any(unexamined(detection, verifier) for verifier in analyzer.generative_verifiers),
-        extra_labels=[label.name for label in detection.policy.labels[len(analyzer.policy.labels) :]],
-    )
-
-
-def would_lose(verdicts: Verdicts, stored: Report) -> bool:
-    """Whether a scoring in which a stage failed lacks an event of the stored report, or a flag."""
-    kept = {event.id: event.verdict for event in verdicts.report.events}
-    is_lost = any(kept.get(event.id) not in (event.verdict, "flag") for event in stored.events)
-    return verdicts.judged_with == PARTLY_SCORED and is_lost
-
-
-def read(store: Store, video: int) -> Stored | None:
+def read(store: Store, video: int, item: int) -> Stored:
     with store.reading():
-        sql = (
-            "SELECT header, report, extra_labels FROM scans JOIN reports USING (video_id) JOIN videos ON id = video_id"
-        )
-        for header, report, extra_labels in store.rows(f"{sql} WHERE id = ?", video):
-            rows = store.rows("SELECT name, model, data FROM signals WHERE video_id = ?", video)
-            signals = {name: (model, data) for name, model, data in rows}
-            return Stored(header, signals, Report.from_json(report), json.loads(extra_labels))
-    return None
-
-
-def write(db: sqlite3.Connection, record: Record) -> int:
-    """Replaces what was stored for the same content, but keeps its decisions. Returns the video's id."""
-    db.execute(
-        "INSERT INTO videos (content, source, added_at) VALUES (?, ?, ?) ON CONFLICT (content) DO NOTHING",
-        (record.file.content, os.fsencode(record.file.path), now()),
-    )
-    [video] = db.execute("SELECT id FROM videos WHERE content = ?", (record.file.content,)).fetchone()
-    for table in ("moments", "sound_moments"):
-        db.execute(f"DELETE FROM {table} WHERE video_id = ?", (video,))
-    write_signals(db, video, record)
-    if record.thumbnails is not None:
-        db.execute("DELETE FROM thumbnails WHERE video_id = ?", (video,))
-        db.executemany("INSERT INTO thumbnails VALUES (?, ?, ?)", [(video, *one) for one in record.thumbnails])
-    for table, moments in (("moments", record.moments), ("sound_moments", record.sound_moments)):
-        db.executemany(f"INSERT INTO {table} VALUES (NULL, ?, ?, ?, ?, ?)", [(video, *one) for one in moments])
-    write_verdicts(db, video, record.verdicts)
-    link(db, video, record.file)
-    return video
-
-
-def write_signals(db: sqlite3.Connection, video: int, record: Record) -> None:
-    if record.header:
-        db.execute("INSERT OR REPLACE INTO scans VALUES (?, ?)", (video, record.header))
-    signals = [(video, name, *signal) for name, signal in record.signals.items()]
-    db.executemany("INSERT OR REPLACE INTO signals VALUES (?, ?, ?, ?)", signals)
-
-
-def write_verdicts(db: sqlite3.Connection, video: int, verdicts: Verdicts) -> bool:
-    """False for a video that has been removed meanwhile."""
-    report = verdicts.report
-    severity = max((_SEVERITY_RANKS[one.severity] for one in report.events if one.verdict == report.verdict), default=0)
-    urgency = _VERDICT_RANKS[report.verdict] * 10 + severity * 2 + (report.score or 0)
-    summary = report.error or report.summary
-    is_there = db.execute(
-        """UPDATE videos SET verdict = ?, score = ?, urgency = ?, duration_s = ?, summary = ?, judged_with = ?,
-        explained = ?, extra_labels = ? WHERE id = ?""",
-        (
-            report.verdict,
-            report.score,
-            urgency,
-            report.duration_s,
-            summary,
-            verdicts.judged_with,
-            verdicts.explained,
-            json.dumps(verdicts.extra_labels),
-            video,
-        ),
-    ).rowcount
-    if is_there:
-        db.execute("INSERT OR REPLACE INTO reports VALUES (?, ?)", (video, report.to_json()))
-        db.execute("DELETE FROM marks WHERE video_id = ?", (video,))
-        db.executemany("INSERT INTO marks VALUES (?, ?, ?, ?, ?, ?, ?)", [(video, *mark) for mark in verdicts.marks])
-        words.write(db, video, report)
-    return bool(is_there)
-
-
-def link(db: sqlite3.Connection, video: int, file: File) -> None:
-    """Notes that the video lies at this path, and forgets its paths that are gone."""
-    path = os.fsencode(file.path)
-    before = db.execute("SELECT video_id FROM sources WHERE path = ?", (path,)).fetchone()
-    for [old] in db.execute("SELECT path FROM sources WHERE video_id = ?", (video,)).fetchall():
-        if not os.path.exists(old):  # noqa: PTH110
-            db.execute("DELETE FROM sources WHERE path = ?", (old,))
-    db.execute("INSERT OR REPLACE INTO sources VALUES (?, ?, ?)", (path, video, file.stamp))
-    db.execute(
-        """UPDATE videos SET source = coalesce((SELECT min(path) FROM sources WHERE video_id = id), source)
-        WHERE id IN (?, ?) AND source NOT IN (SELECT path FROM sources WHERE video_id = id)""",
-        (video, before[0] if before else video),
-    )
-    if before and before[0] != video:  # A failed copy that has since been replaced is of no interest.
-        db.execute(
-            """DELETE FROM videos WHERE id = ?1 AND verdict = 'error' AND decision IS NULL
-            AND NOT EXISTS (SELECT 1 FROM sources WHERE video_id = ?1)""",
-            (before[0],),
+        signals = store.rows("SELECT name, model, data FROM signals WHERE video_id = ?", video)
+        revision = revisions.current(store, item)
+        return Stored(
+            store.value("SELECT header FROM scans WHERE video_id = ?", video),
+            {name: (model, data) for name, model, data in signals},
+            revision.report if revision else None,
+            json.loads(store.value("SELECT labels FROM items WHERE id = ?", item) or "[]"),
         )
 
 
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")
+def write_observations(store: Store, video: int, record: Record) -> None:
+    with store.writing() as db:
+        if record.header:
+            db.execute("INSERT OR REPLACE INTO scans VALUES (?, ?)", (video, record.header))
+        signals = [(video, name, *signal) for name, signal in record.signals.items()]
+        db.executemany("INSERT OR REPLACE INTO signals VALUES (?, ?, ?, ?)", signals)
+        if scanned := record.scanned:
+            # The video's other items have yet to see what is new.
+            db.execute("UPDATE items SET judged_with = ? WHERE video_id = ? AND revision", (OUTDATED, video))
+            if scanned.thumbnails is not None:
+                write_thumbnails(store, video, scanned.thumbnails, scanned.is_obscured)
+            for table, moments in (("moments", scanned.moments), ("sound_moments", scanned.sound_moments)):
+                db.execute(f"DELETE FROM {table} WHERE video_id = ?", (video,))
+                db.executemany(f"INSERT INTO {table} VALUES (NULL, ?, ?, ?, ?, ?)", [(video, *one) for one in moments])
+
+
+def _scanned(analysis: Analysis, analyzer: Analyzer) -> Scanned:
+    observations = analysis.detection.observations
+    sounds = [_moment(row, row["embedding"], 0, observations) for row in observations[SOUND].rows()]
+    scanned, pictures = Scanned(_picture_moments(analysis), sounds), observations[PICTURE]
+    if "thumbnail" not in pictures.columns:
+        return scanned
+    thumbnails = list(zip(pictures["start_s"].tolist(), pictures["thumbnail"], strict=True))
+    try:
+        thumbnails = without_people(thumbnails, analyzer.models) if analyzer.options.obscure_people else thumbnails
+    except ModelError as error:
+        log.warning("No thumbnails are kept, since people cannot be obscured: %s", error)
+        thumbnails = []
+    return replace(scanned, thumbnails=thumbnails, is_obscured=analyzer.options.obscure_people)
 
 
 def _picture_moments(analysis: Analysis) -> list[Moment]:

@@ -1,16 +1,17 @@
-"""Judge stored videos again, from their stored observations, under another policy or head."""
+"""Judge stored items again, from their stored observations, under another policy or head."""
 
 import logging
-from collections.abc import Iterator
 from dataclasses import replace
 
 from mmvad.analyzer import Analyzer
 from mmvad.errors import MmvadError
 from mmvad.explain.reporting import Analysis
-from mmvad.library import records
+from mmvad.library import items, records, verdicts
 from mmvad.library.footage import frames_of
 from mmvad.library.records import Stored
+from mmvad.library.setup import Setup
 from mmvad.library.store import Store
+from mmvad.media.frames import Frames
 from mmvad.report import Report
 from mmvad.signals.scanner import Scan
 from mmvad.stages import Progress
@@ -25,47 +26,66 @@ def preview(store: Store, analyzer: Analyzer, progress: Progress) -> list[tuple[
     def gist(report: Report) -> tuple[str, set[str]]:
         return report.verdict, {event.label for event in report.events}
 
-    pairs = ((stored.report, _judged(stored, analyzer).report) for _, _, stored in _stale(store, analyzer, progress))
-    return [(before, after) for before, after in pairs if after.awaits_verification or gist(before) != gist(after)]
+    changes = []
+    for done, item in enumerate(stale := outdated(store, analyzer)):
+        progress("re-scoring", done / len(stale))
+        stored = records.read(store, items.video_of(store, item), item)
+        if stored.header and stored.report:
+            after = _judged(stored, analyzer).report
+            if after.awaits_verification or gist(stored.report) != gist(after):
+                changes.append((stored.report, after))
+    return changes
 
 
-def rescore(store: Store, analyzer: Analyzer, progress: Progress) -> int:
-    """Reads a video again only for the looks that it lacks. Returns how many were scored."""
+def outdated(store: Store, analyzer: Analyzer) -> list[int]:
+    # Two ranges, so that the index serves.
+    sql = "SELECT id FROM items WHERE (judged_with > '' AND judged_with < ?1) OR judged_with > ?1 ORDER BY id"
+    return store.column(sql, verdicts.judged_with(analyzer))
+
+
+def rescore(store: Store, setup: Setup, ids: list[int], progress: Progress) -> int:
+    """Returns how many were scored."""
     count = 0
-    for video, was_explained, stored in _stale(store, analyzer, progress):
-        analysis = _judged(stored, analyzer)
-        if has_new_looks := analysis.report.awaits_verification:
-            scan = replace(analysis.scan, frames=frames_of(store, video, analysis.scan.observations))
-            analysis = _judged(stored, analyzer, scan)
-        verdicts = records.verdicts_of(analysis, analyzer)
-        if records.would_lose(verdicts, stored.report):
-            log.warning("%s keeps its report for now. %s", stored.report.source, " ".join(analysis.report.notices))
-            continue
-        with store.writing() as db:
-            is_there = records.write_verdicts(
-                db, video, replace(verdicts, explained=verdicts.explained or was_explained)
-            )
-            for name in ADDED_SIGNALS if is_there and has_new_looks else ():
-                if len(new := analysis.detection.observations[name]):
-                    row = video, name, new.model, new.to_bytes()
-                    db.execute("INSERT OR REPLACE INTO signals VALUES (?, ?, ?, ?)", row)
-        count += 1
+    for done, item in enumerate(ids):
+        progress("re-scoring", done / len(ids))
+        count += _rescore(store, setup, item)
     return count
 
 
-def _stale(store: Store, analyzer: Analyzer, progress: Progress) -> Iterator[tuple[int, bool, Stored]]:
-    stale = store.rows(
-        "SELECT id, explained FROM videos WHERE judged_with NOT IN ('', ?)", records.judged_with(analyzer)
-    )
-    for done, (video, was_explained) in enumerate(stale):
-        progress("re-scoring", done / len(stale))
-        if stored := records.read(store, video):
-            yield video, bool(was_explained), stored
+def _rescore(store: Store, setup: Setup, item: int) -> bool:
+    """Reads the video again only for the looks that it lacks."""
+    analyzer, policy_version = setup.judge()
+    state = "SELECT video_id, explained, revision, labels, judged_with FROM items WHERE id = ?"
+    with store.reading():
+        before = store.row(state, item)
+        stored = records.read(store, items.video_of(store, item), item)
+    if not (observations := stored.observations) or not stored.report:
+        return False
+    analysis = _judged(stored, analyzer)
+    if has_new_looks := analysis.report.awaits_verification:
+        analysis = _judged(stored, analyzer, frames_of(store, before["video_id"], observations))
+    new = verdicts.verdicts_of(analysis, analyzer)
+    if new.would_lose(stored.report):
+        log.warning("%s keeps its report for now. %s", stored.report.source, " ".join(analysis.report.notices))
+        return False
+    with store.writing():
+        if store.row(state, item) == before:
+            verdicts.write(store, item, replace(new, explained=new.explained or before["explained"]), policy_version)
+            for name in ADDED_SIGNALS if has_new_looks else ():
+                if len(signal := analysis.detection.observations[name]):
+                    row = before["video_id"], name, signal.model, signal.to_bytes()
+                    store.rows("INSERT OR REPLACE INTO signals VALUES (?, ?, ?, ?)", *row)
+        # Whoever wrote meanwhile may have had an older policy, or have saved a newer one.
+        judged = store.value("SELECT judged_with FROM items WHERE id = ?", item)
+    is_done = judged in (None, verdicts.PARTLY_SCORED, verdicts.judged_with(setup.judge().analyzer))
+    return is_done or _rescore(store, setup, item)
 
 
-def _judged(stored: Stored, analyzer: Analyzer, scan: Scan | None = None) -> Analysis:
-    scan = scan or Scan(stored.report.source, stored.observations)
-    analysis = next(analyzer.with_labels(stored.extra_labels).run(scan, earlier=stored.report.events))
+def _judged(stored: Stored, analyzer: Analyzer, frames: Frames | None = None) -> Analysis:
+    observations = stored.observations
+    assert observations and stored.report
+    scan = Scan(stored.report.source, observations, frames)
+    analysis = next(analyzer.with_labels(stored.labels).run(scan, earlier=stored.events))
     if analysis.report.error:
         raise MmvadError(f"{scan.source} cannot be scored again: {analysis.report.error}")
     return analysis

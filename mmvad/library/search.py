@@ -136,8 +136,8 @@ class Searcher:
 
     def _listed(self, k: int, filters: Filters) -> list[Hit]:
         where, values = filters.sql()
-        sql = f"""SELECT id AS video_id, source, 0 AS start_s, duration_s AS end_s, summary FROM videos
-            WHERE {where} ORDER BY urgency DESC, id LIMIT ?"""
+        sql = f"""SELECT id AS item_id, source, 0 AS start_s, duration_s AS end_s, summary FROM items
+            WHERE verdict NOT NULL AND {where} ORDER BY urgency DESC, id LIMIT ?"""
         return [hit_of(row, 1, row["summary"]) for row in self._store.rows(sql, *values, k)]
 
     def _names_like(self, subject: str) -> set[str]:
@@ -146,7 +146,7 @@ class Searcher:
 
     def _marked(self, marks: set[str], k: int, filters: Filters, only_sounds: bool = False) -> list[Hit]:
         where, values = filters.sql()
-        sql = f"""SELECT marks.*, source FROM marks JOIN videos ON videos.id = video_id
+        sql = f"""SELECT marks.*, source FROM marks JOIN items ON items.id = item_id
             WHERE name = ? AND (kind = 'sound' OR NOT ?) AND {where} ORDER BY marks.score DESC LIMIT ?"""
         rows = (row for name in marks for row in self._store.rows(sql, name, only_sounds, *values, k * 3))
         return [hit_of(row, row["score"], row["why"]) for row in rows]
@@ -154,8 +154,9 @@ class Searcher:
     def _moments_marked(self, name: str, count: int, filters: Filters) -> list[Any]:
         where, values = filters.sql()
         return self._store.rows(
-            f"""SELECT m.*, marks.score, source FROM marks CROSS JOIN videos ON videos.id = marks.video_id
-            CROSS JOIN moments AS m ON m.video_id = videos.id AND m.start_s < marks.end_s AND m.end_s > marks.start_s
+            f"""SELECT m.*, marks.score, item_id, source FROM marks CROSS JOIN items ON items.id = item_id
+            CROSS JOIN moments AS m ON m.video_id = items.video_id
+            AND m.start_s < marks.end_s AND m.end_s > marks.start_s
             WHERE name = ? AND kind != 'nearest' AND {where} ORDER BY marks.score DESC LIMIT ?""",
             name,
             *values,
@@ -169,7 +170,7 @@ class Searcher:
         where, values = filters.sql()
         rows = self._store.rows(
             f"""SELECT passages.*, source FROM words CROSS JOIN passages ON passages.id = words.rowid
-            CROSS JOIN videos ON videos.id = video_id
+            CROSS JOIN items ON items.id = item_id
             WHERE words MATCH ? AND kind IN (SELECT value FROM json_each(?)) AND {where} ORDER BY rank LIMIT ?""",
             (" " if every else " OR ").join(wanted),
             json.dumps(sources),

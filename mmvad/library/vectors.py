@@ -10,14 +10,16 @@ import numpy as np
 
 from mmvad.files import replacing
 from mmvad.library.filters import Filters
-from mmvad.library.store import Store
+from mmvad.library.store import AMONG, Store
 from mmvad.models.graphs import similarities
 
 log = logging.getLogger(__name__)
 
+TABLES = ("moments", "sound_moments")
 # More vectors than this outside the index are too slow to load and compare one by one.
 EXACT_LIMIT = 30_000
 
+_COLUMNS = "m.*, items.id AS item_id, source"
 _PAGE = 20_000
 _TRAINING_SAMPLE = 20_000
 _MOST_FETCHED = 50_000
@@ -43,6 +45,7 @@ class Vectors:
     def __init__(self, store: Store, table: str) -> None:
         self._store = store
         self._table = table
+        self._joined = f"{table} AS m JOIN items ON items.video_id = m.video_id AND verdict NOT NULL"
         self._path = store.folder / f"{table}.index"
         self._lock = threading.RLock()
         self._stamp: int | None = None
@@ -51,25 +54,21 @@ class Vectors:
     def nearest(self, query: np.ndarray, count: int, filters: Filters) -> Neighbours:
         """About the `count` nearest rows that pass the filters, in no order, with their exact vectors."""
         where, values = filters.sql()
-        joined = f"{self._table} AS m JOIN videos ON videos.id = m.video_id"
+        joined = self._joined
         ids, scores = self._candidates(query, count if where == "1" else _MOST_FETCHED)
         ids = ids[np.argsort(-scores)]
         if where != "1":
-            passing = "SELECT m.id FROM {} WHERE m.id IN (SELECT value FROM json_each(?)) AND {}"
-            kept = [
-                row[0]
-                for row in self._store.rows(
-                    passing.format(joined, where), json.dumps(ids[: count * 8].tolist()), *values
-                )
-            ]
+            passing = f"SELECT m.id FROM {joined} WHERE m.id {AMONG} AND {where}"
+            kept = self._store.column(passing, json.dumps(ids[: count * 8].tolist()), *values)
             if len(kept) < count:  # A narrow filter: start from its videos instead.
-                kept = [row[0] for row in self._store.rows(f"SELECT m.id FROM {joined} WHERE {where}", *values)]
+                kept = self._store.column(f"SELECT m.id FROM {joined} WHERE {where}", *values)
                 if len(kept) <= EXACT_LIMIT // 4:
                     ids, count = np.array(kept, np.int64), len(kept)
             ids = ids[np.isin(ids, kept)]
         rows = self._store.rows(
-            f"SELECT m.*, videos.source FROM {joined} WHERE m.id IN (SELECT value FROM json_each(?))",
+            f"SELECT {_COLUMNS} FROM {joined} WHERE m.id {AMONG} AND {where}",
             json.dumps(ids[: count * (2 if self._index else 1)].tolist()),
+            *values,
         )
         return Neighbours(rows, as_vectors([row["vector"] for row in rows]))
 
@@ -77,7 +76,7 @@ class Vectors:
         """Rows spread evenly over the table."""
         total = self._store.value(f"SELECT count(*) FROM {self._table} INDEXED BY {self._table}_by_video")
         rows = self._store.rows(
-            f"""SELECT m.*, videos.source FROM {self._table} AS m JOIN videos ON videos.id = m.video_id WHERE m.id IN
+            f"""SELECT {_COLUMNS} FROM {self._joined} WHERE m.id IN
             (SELECT id FROM {self._table} INDEXED BY {self._table}_by_video WHERE id % ? = 0)""",
             total // count + 1,
         )

@@ -13,10 +13,10 @@ Source = Literal["speech", "screen", "subtitles", "explanation", "summary"]
 # Marks (M*) belong to their words: without them, Hindi and Thai lose their vowels.
 SCHEMA = (
     """CREATE TABLE passages (
-        id INTEGER PRIMARY KEY, video_id INTEGER NOT NULL REFERENCES videos ON DELETE CASCADE,
+        id INTEGER PRIMARY KEY, item_id INTEGER NOT NULL REFERENCES items ON DELETE CASCADE,
         kind TEXT, start_s REAL, end_s REAL, text TEXT, terms TEXT
     )""",
-    "CREATE INDEX passages_by_video ON passages (video_id)",
+    "CREATE INDEX passages_by_item ON passages (item_id)",
     """CREATE VIRTUAL TABLE words USING fts5(
         terms, content=passages, content_rowid=id,
         tokenize="porter unicode61 remove_diacritics 2 categories 'L* N* M*'"
@@ -45,9 +45,9 @@ class Passage(NamedTuple):
     terms: str
 
 
-def write(db: sqlite3.Connection, video: int, report: Report) -> None:
-    db.execute("DELETE FROM passages WHERE video_id = ?", (video,))
-    db.executemany("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?)", [(video, *one) for one in _passages(report)])
+def write(db: sqlite3.Connection, item: int, report: Report) -> None:
+    db.execute("DELETE FROM passages WHERE item_id = ?", (item,))
+    db.executemany("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?)", [(item, *one) for one in _passages(report)])
 
 
 def wanted(text: str) -> list[str]:

@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import count, takewhile
 from pathlib import Path
 from typing import NamedTuple, Protocol, Self
 
@@ -53,16 +54,16 @@ class FileFrames:
         # Another video's frames must never be taken for this one's.
         if _stamp(self.path) != self.stamp:
             raise MediaError("The file changed while it was being analysed; analyse it again.")
-        return in_child(partial(self._decode, _ticks(start_s, end_s, fps), pixels))
+        return in_child(partial(self._decode, start_s, end_s, fps, pixels))
 
-    def _decode(self, ticks: list[float], pixels: float) -> Iterator[Frame]:
-        if not ticks:
+    def _decode(self, start_s: float, end_s: float, fps: float, pixels: float) -> Iterator[Frame]:
+        if end_s <= max(start_s, 0):
             return
-        shown = shown_from(self.path, ticks[0], self.seek_points)
+        shown = shown_from(self.path, max(start_s, 0), self.seek_points)
         if not (current := next(shown, None)):
             return
         render, following, frame = Renderer(current.pixel_aspect, pixels), next(shown, None), None
-        for tick in ticks:
+        for tick in _ticks(start_s, end_s, fps):
             while following and following.start_s <= tick + SAME_TIME_S:
                 current, following, frame = following, next(shown, None), None
             if not following and tick >= current.end_s:
@@ -86,9 +87,9 @@ class BufferedFrames:
             yield Frame(self.times_s[index], shrink(image, round(max(image.shape) * scale)))
 
 
-def _ticks(start_s: float, end_s: float, fps: float) -> list[float]:
+def _ticks(start_s: float, end_s: float, fps: float) -> Iterator[float]:
     start_s = max(start_s, 0)
-    return [start_s + step / fps for step in range(math.ceil((end_s - start_s) * fps - 1e-6))]
+    return (start_s + step / fps for step in takewhile(lambda step: step < (end_s - start_s) * fps - 1e-6, count()))
 
 
 def _stamp(path: str) -> tuple[int, int]:

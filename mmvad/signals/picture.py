@@ -20,7 +20,7 @@ THOROUGH = " thorough"
 NO_REGION = np.full(4, np.nan, np.float32)
 
 _THUMBNAIL_SIDE = 400
-_THUMBNAIL_QUALITY = 65
+THUMBNAIL_QUALITY = 65
 
 
 class PictureExtractor(Extractor):
@@ -95,7 +95,7 @@ class PictureExtractor(Extractor):
             crop=sample.crop.astype(np.float16),
         )
         if self._thumbnails:
-            self.rows[-1]["thumbnail"] = to_jpeg(shrink(picture.image, _THUMBNAIL_SIDE), _THUMBNAIL_QUALITY)
+            self.rows[-1]["thumbnail"] = to_jpeg(shrink(picture.image, _THUMBNAIL_SIDE), THUMBNAIL_QUALITY)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 import gradio as gr
 
-from mmvad import Library, MmvadError, Policy
+from mmvad import Library, Policy
 from mmvad.ui.review import Changes
 from mmvad.ui.views import note, on, render, shown
 
@@ -82,9 +82,9 @@ class PolicyTab:
             on(button.click, handler, inputs, outputs, show_progress="full", show_progress_on=self._effect)
 
     def _fresh(self) -> Changes:
-        policy = self._library.analyzer.policy
+        version, policy = self._library.policies()[-1].version, self._library.analyzer.policy
         hint = "Edits are a draft until you save. Saving re-scores the whole library, and keeps every decision."
-        return self._show(policy) | {self._saved: policy, self._effect: note(hint, "hint")}
+        return self._show(policy) | {self._saved: version, self._effect: note(hint, "hint")}
 
     def _show(self, policy: Policy, name: str | None = None) -> Changes:
         label = next((one for one in policy.labels if one.key == (name or "").strip().casefold()), policy.labels[0])
@@ -125,13 +125,12 @@ class PolicyTab:
             self._effect: render(self._library, "changes", changes=changes, total=len(self._library)),
         }
 
-    def _adopt(self, now: Changes, bar: gr.Progress = gr.Progress()) -> Changes:
-        if now[self._saved] != self._library.analyzer.policy:
-            raise MmvadError("Somebody saved another policy meanwhile; discard the draft and make your edit again.")
+    def _adopt(self, now: Changes, request: gr.Request, bar: gr.Progress = gr.Progress()) -> Changes:
         policy = self._edited(now)
-        count = self._library.rescore(policy, lambda stage, share: bar(share, stage.capitalize()))
+        version = self._library.save_policy(policy, author=request.username, replaces=now[self._saved]).version
+        count = self._library.rescore(progress=lambda stage, share: bar(share, stage.capitalize()))
         return {
             self._draft: policy,
-            self._saved: policy,
+            self._saved: version,
             self._effect: note(f"Saved. {count:,} videos were re-scored.", "answer"),
         }

@@ -25,7 +25,7 @@ _VERDICTS = {
 }
 _DECISIONS = {
     "Undecided": "none", "Any decision": None, "Escalated": "escalate", "Confirmed": "confirm",
-    "Dismissed": "dismiss", "Relabelled": "relabel",
+    "Dismissed": "dismiss", "Relabelled": "relabel", "Appealed": "appeal",
 }  # fmt: skip
 _ANY_LABEL = "Any label"
 
@@ -101,6 +101,7 @@ class QueueTab:
                     request.username or now[review.moderator] or "",
                     note=now[review.note] or "",
                     label=now[review.label],
+                    revision=opened.revision,
                     replaces=opened.decision,
                 )
             except DecisionConflict as conflict:

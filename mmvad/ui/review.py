@@ -29,6 +29,7 @@ class Opened:
     video: int
     decision: int | None
     """The decision that stood when the moderator last saw the video."""
+    revision: int
 
 
 class Review:
@@ -113,11 +114,11 @@ class Review:
 
     def details(self, video: int) -> Changes:
         values = self._values(video)
-        standing = [one.id for one in values["decisions"] if not one.undone_at]
+        standing = [one.id for one in values["decisions"] if not one.undone_at and not values["item"].reopened]
         spans = [(f"{clock_range(one)} {one.label}", index) for index, one in enumerate(values["report"].events)]
         parts = {self._heading: "heading", self._timeline: "timeline", self._events: "events", self._history: "history"}
         return {component: render(self._library, part, **values) for component, part in parts.items()} | {
-            self.opened: Opened(video, standing[-1] if standing else None),
+            self.opened: Opened(video, standing[-1] if standing else None, values["item"].revision),
             self._event: gr.update(choices=spans, value=0 if spans else None),
         }
 
@@ -130,10 +131,12 @@ class Review:
 
     def _values(self, video: int) -> dict[str, Any]:
         library = self._library
+        decisions, item = library.decisions(video), library.video(video)
         return {
             "id": video,
-            "report": library.report(video),
-            "decisions": library.decisions(video),
+            "item": item,
+            "report": library.report(video, item.revision),
+            "decisions": decisions,
             "copies": library.copies(video),
         }
 
@@ -141,7 +144,7 @@ class Review:
         with self._making[video]:
             if video not in self._previews:
                 path = self._scratch / f"{uuid.uuid4().hex}.mp4"
-                self._library.write_clip(video, path)
+                self._library.write_preview(video, path)
                 self._previews[video] = path
                 while len(self._previews) > _KEPT_PREVIEWS:
                     self._previews.pop(next(iter(self._previews))).unlink(missing_ok=True)

@@ -2,6 +2,7 @@
 
 import atexit
 import ipaddress
+import logging
 import os
 import shutil
 import signal
@@ -16,9 +17,13 @@ from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from mmvad import Library, MmvadError
-from mmvad.errors import UsageError
+from mmvad.errors import UsageError, first_line
 from mmvad.texts import read_user_text
 from mmvad.ui.guard import NoFetching
+
+log = logging.getLogger(__name__)
+
+_IDLE_S = 5
 
 
 def serve(library: Library, host: str, port: int | None, logins: str | None, max_upload_mb: int) -> None:
@@ -31,7 +36,7 @@ def serve(library: Library, host: str, port: int | None, logins: str | None, max
     scratch = Path(tempfile.mkdtemp(prefix="mmvad-")).resolve()
     atexit.register(shutil.rmtree, scratch, ignore_errors=True)
     for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, lambda *_: _leave(scratch))
+        signal.signal(stop, lambda *_: _leave(library, scratch))
     os.environ["GRADIO_TEMP_DIR"] = str(scratch)
     os.environ.pop("GRADIO_ALLOWED_PATHS", None)
     from mmvad.ui.page import build_page
@@ -65,21 +70,32 @@ def serve(library: Library, host: str, port: int | None, logins: str | None, max
     except OSError:
         raise MmvadError(f"Cannot listen on {host}, port {port or 7860}; choose a free one with --port.") from None
     print(f"mmvad is open at {url} (library: {library.folder}). Stop it with Ctrl-C.", file=sys.stderr, flush=True)
-    threading.Thread(target=_warm_up, args=(library,), daemon=True).start()
+    threading.Thread(target=_work, args=(library,), daemon=True).start()
     while True:  # Not one endless wait: that misses a signal which the system hands to another thread.
         time.sleep(0.2)
 
 
-def _leave(scratch: Path) -> None:
+def _leave(library: Library, scratch: Path) -> None:
+    with suppress(MmvadError):
+        library.put_jobs_back()
     shutil.rmtree(scratch, ignore_errors=True)
     # Python's own exit aborts while a thread is inside a model. The library's writes are transactions, so none is torn.
     os._exit(0)
 
 
-def _warm_up(library: Library) -> None:
+def _work(library: Library) -> None:
+    """Uploads are analysed by the page that sent them. This takes the jobs that no page is left to run."""
     with suppress(MmvadError):  # The first analysis meets the same error, and shows it.
         library.search("a first query")
         library.analyzer.prepare()
+    while True:
+        try:
+            library.expire()
+            if not any(job.status == "running" for job in library.jobs()):
+                library.work()
+        except Exception as error:  # The job counts it as a crash, and the others go on.
+            log.warning("A job failed: %s", first_line(error))
+        time.sleep(_IDLE_S)
 
 
 def _is_loopback(host: str) -> bool:

@@ -76,10 +76,10 @@ class UploadTab:
         yield from self._review.show(click.video)
 
     def _analyse(
-        self, paths: list[str], labels: str, batch: Batch, bar: gr.Progress = gr.Progress()
+        self, paths: list[str], labels: str, batch: Batch, request: gr.Request, bar: gr.Progress = gr.Progress()
     ) -> Iterator[Changes]:
-        typed = split_labels(labels or "")
-        done = 0
+        typed, done = split_labels(labels or ""), 0
+        videos = [self._library.submit(path, typed, uploader=request.username or "").id for path in paths]
 
         def progress(stage: str, share: float | None) -> None:
             if batch.is_cancelled:
@@ -87,16 +87,18 @@ class UploadTab:
             bar((done + (share or 0)) / len(paths), f"{stage.capitalize()} {done + 1} of {len(paths)}")
 
         try:
-            for path in paths:
+            for video in videos:
                 progress("opening", 0)
-                for step, (video, _) in enumerate(self._library.add_upload(path, typed, progress)):
-                    batch.videos = [video.id, *(one for one in batch.videos if one != video.id)]
+                for step, _ in enumerate(self._library.run_job(video, progress)):
+                    batch.videos = [video, *(one for one in batch.videos if one != video)]
                     yield {self.rows: self.listing(batch)}
                     # Later files do not take the screen from a moderator who has begun with the first.
                     if not done:
-                        yield from [self._review.details(video.id)] if step else self._review.show(video.id)
+                        yield from [self._review.details(video)] if step else self._review.show(video)
                 done += 1
             yield {self._status: ""}
         except _CancelledError:
+            for video in videos[done:]:
+                self._library.cancel(video)
             left = ", ".join(Path(path).name for path in paths[done:])
             yield {self._status: note(f"Cancelled. Not finished: {left}.", "problem")}
