@@ -70,6 +70,15 @@ def quick(variant):
     return variant()
 
 
+@pytest.fixture
+def loaded_models(analyzer, monkeypatch):
+    """Each new analyzer would otherwise load the same models again."""
+    new_models = mmvad.analyzer.Models
+    monkeypatch.setattr(
+        "mmvad.analyzer.Models", lambda options: new_models(options) if options.captioner_url else analyzer.models
+    )
+
+
 @pytest.fixture(scope="session")
 def staged(analyzer):
     """Looks for people in a fire, so that generated footage goes through every step of explaining."""

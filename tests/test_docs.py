@@ -42,15 +42,6 @@ def desk(tmp_path_factory, clips):
     return folder
 
 
-@pytest.fixture
-def loaded_models(analyzer, monkeypatch):
-    """Each example would otherwise load the same models again."""
-    new_models = mmvad.analyzer.Models
-    monkeypatch.setattr(
-        "mmvad.analyzer.Models", lambda options: new_models(options) if options.captioner_url else analyzer.models
-    )
-
-
 def run_command(command, server):
     stand_ins = {
         "rtsp://camera.local/main": "clip.mp4",

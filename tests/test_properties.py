@@ -1,7 +1,10 @@
 """What must hold for any timestamps, and after any sequence of work on a library."""
 
+import json
 import shutil
 import tempfile
+from contextlib import nullcontext
+from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -13,7 +16,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
 import mmvad
-from mmvad.errors import DecisionConflict
+from mmvad.errors import LibraryError
 from tests import footage
 from tests.pipeline import report_of
 
@@ -53,77 +56,137 @@ def videos(tmp_path_factory, quick):
     return paths, {path.read_bytes(): quick.scan(path, thumbnails=True) for path in paths.values()}
 
 
+@dataclass
+class Case:
+    video: str
+    labels: set[str] = field(default_factory=set)
+    in_effect: list = field(default_factory=list)
+    made: dict = field(default_factory=dict)
+    """By decision: the labels that the moderator saw."""
+    on_hold: bool = False
+
+
 def test_a_library_agrees_with_a_plain_model_of_it(quick, videos, monkeypatch):
     paths, scans = videos
     monkeypatch.setattr(mmvad.Analyzer, "scan", lambda _, path, *__, **___: scans[Path(path).read_bytes()])
-    names = st.sampled_from(sorted(paths))
+    names, flower = st.sampled_from(sorted(paths)), "an orange flower"
+    shows = {"fire": "fire", "flower": flower, "temple": None}
 
     class Work(RuleBasedStateMachine):
         def __init__(self):
             super().__init__()
             self.folder = Path(tempfile.mkdtemp())
-            self.ids, self.standing, self.made = {}, {}, {}
+            self.cases, self.ids, self.policy = {}, {}, {"fire"}
             self.reopen()
+            self.library.rescore()
 
         def teardown(self):
             shutil.rmtree(self.folder)
 
+        def found(self, case):
+            return {shows[case.video]} & (self.policy | case.labels)
+
+        def standing(self, case):
+            last = case.in_effect[-1] if case.in_effect else None
+            covers = last and (last.action == "escalate" or self.found(case) <= case.made[last.id])
+            return last if covers and last.action != "appeal" else None
+
+        def is_barred(self, case, moderator):
+            appealed = [one for one, following in pairwise(case.in_effect) if following.action == "appeal"]
+            return bool(appealed) and appealed[-1].moderator == moderator
+
+        def note(self, key, item, name):
+            assert self.ids.setdefault(key, item) == item and list(self.ids.values()).count(item) == 1
+            return self.cases.setdefault(item, Case(name))
+
         @rule()
         def reopen(self):
+            """With the same policy option as ever."""
             self.library = mmvad.Library(self.folder / "library")
-            self.library.analyzer = quick
+            self.library.analyzer = quick.with_policy(mmvad.Policy.from_yaml("- fire"))
 
         @rule(name=names, place=st.sampled_from(["a.mp4", "b.mp4", "-c: \u00e9.mp4"]))
         def add(self, name, place):
             """The same content at another path, or other content at the same path."""
+            is_known = any(case.video == name for case in self.cases.values())
             [added] = self.library.add(shutil.copy(paths[name], self.folder / place))
-            assert added.outcome == ("known" if name in self.ids else "analysed")
-            assert self.ids.setdefault(name, added.video_id) == added.video_id
+            assert is_known or added.outcome == "analysed"
+            self.note((name, place), added.video_id, name)
 
-        @precondition(lambda self: self.ids)
-        @rule(data=st.data(), action=st.sampled_from(["confirm", "dismiss", "escalate"]), has_looked=st.booleans())
-        def decide(self, data, action, has_looked):
-            video = self.ids[data.draw(st.sampled_from(sorted(self.ids)))]
-            standing = self.standing.setdefault(video, [])
-            if standing and not has_looked:
-                with pytest.raises(DecisionConflict):
-                    self.library.decide(video, action, "reviewer 2")
+        @rule(name=names, user=st.sampled_from("xy"), label=st.sampled_from([flower, "a cat"]), is_cut=st.booleans())
+        def upload(self, name, user, label, is_cut):
+            item = self.library.submit(paths[name], label, uploader=user)
+            if is_cut:
+                self.library._store.rows("UPDATE jobs SET status = 'running'")
+                self.reopen()
+            self.library.work()
+            self.note((name, user), item.id, name).labels.add(label)
+
+        @precondition(lambda self: self.cases)
+        @rule(
+            data=st.data(),
+            action=st.sampled_from(["confirm", "dismiss", "escalate", "appeal", "undo"]),
+            moderator=st.sampled_from("12"),
+            has_looked=st.booleans(),
+        )
+        def decide(self, data, action, moderator, has_looked):
+            case = self.cases[item := data.draw(st.sampled_from(sorted(self.cases)))]
+            standing, is_barred = self.standing(case), self.is_barred(case, moderator)
+            if action == "undo":
+                with refused_if(is_barred or not case.in_effect):
+                    self.library.undo(case.in_effect[-1].id if case.in_effect else 0, moderator)
+                    case.in_effect.pop()
                 return
-            standing.append(self.library.decide(video, action, "reviewer 1", replaces=standing and standing[-1].id))
-            self.made[video] = self.made.get(video, 0) + 1
+            is_open = not standing or standing.action == "escalate"
+            with refused_if(is_open if action == "appeal" else is_barred or (standing and not has_looked)):
+                if action == "appeal":
+                    made = self.library.appeal(item, "the uploader")
+                else:
+                    replaces = standing.id if standing and has_looked else None
+                    made = self.library.decide(item, action, moderator, replaces=replaces)
+                case.in_effect.append(made)
+                case.made[made.id] = self.found(case)
 
-        @precondition(lambda self: any(self.standing.values()))
-        @rule()
-        def undo(self):
-            self.library.undo(next(filter(None, self.standing.values())).pop().id, "reviewer 1")
+        @precondition(lambda self: self.cases)
+        @rule(data=st.data(), toggles_hold=st.booleans())
+        def remove_or_hold(self, data, toggles_hold):
+            case = self.cases[item := data.draw(st.sampled_from(sorted(self.cases)))]
+            if toggles_hold:
+                case.on_hold = not case.on_hold
+                self.library.hold(item, case.on_hold)
+                return
+            with refused_if(case.on_hold):
+                assert self.library.remove(item) == 1
+                del self.cases[item]
+                self.ids = {key: one for key, one in self.ids.items() if one != item}
 
-        @rule(name=names)
-        def remove(self, name):
-            video = self.ids.pop(name, -1)
-            self.standing.pop(video, None)
-            assert self.library.remove(video) == (video != -1)
-
-        @rule(sensitivity=st.sampled_from([0.4, 0.5]))
-        def change_the_policy(self, sensitivity):
-            self.library.rescore(quick.policy.model_copy(update={"sensitivity": sensitivity}))
+        @rule(labels=st.sets(st.sampled_from(["fire", flower])))
+        def save_a_policy_elsewhere(self, labels):
+            self.policy = labels
+            mmvad.Library(self.library.folder).save_policy(mmvad.Policy(labels=["a cat", *sorted(labels)]))
+            self.library.rescore()
 
         @invariant()
         def agrees(self):
-            expected = {
-                video: (
-                    "flag" if name == "fire" else "clear",
-                    standing[-1].action if (standing := self.standing.get(video)) else None,
-                    self.made.get(video, 0),
-                )
-                for name, video in self.ids.items()
-            }
-            stored = {
-                one.id: (one.verdict, one.decision, len(self.library.decisions(one.id)))
-                for one in self.library.videos()
-            }
-            assert stored == expected
-            assert [hit.video_id for hit in self.library.search("fire")] == [
-                video for name, video in self.ids.items() if name == "fire"
-            ]
+            self.library.export(self.folder / "out.jsonl")
+            lines = [json.loads(line) for line in (self.folder / "out.jsonl").read_text().splitlines()]
+            assert sorted(line["video_id"] for line in lines) == sorted(self.cases)
+            for line in lines:
+                case = self.cases[line["video_id"]]
+                assert labels_in(self.library.report(line["video_id"]).model_dump()) == self.found(case)
+                assert (line["decision"] or {}).get("id") == getattr(self.standing(case), "id", None)
+                seen = {one["id"]: labels_in(line["decided_reports"][str(one["revision"])]) for one in line["history"]}
+                assert seen == case.made
+            uploads = [key for key in self.ids if key[1] in "xy"]
+            assert len(list(self.library.folder.glob("media/*/*"))) == len(uploads) and not self.library.jobs()
 
-    run_state_machine_as_test(Work, settings=settings(max_examples=25, stateful_step_count=15))
+    monkeypatch.setattr("mmvad.analyzer.Models", lambda _: quick.models)
+    run_state_machine_as_test(Work, settings=settings(max_examples=20, stateful_step_count=25))
+
+
+def refused_if(is_wrong):
+    return pytest.raises(LibraryError) if is_wrong else nullcontext()
+
+
+def labels_in(report):
+    return {event["label"] for event in report["events"]}

@@ -85,6 +85,24 @@ def test_the_old_default_labels_gain_threat_and_others_stay(stored, is_default):
     assert policy.labels[-1].name == ("code 7" if is_default else "a dog")
 
 
+def test_each_name_of_a_video_becomes_a_case_and_uploads_are_found_where_the_library_now_is(stored):
+    with closing(sqlite3.connect(stored / "library" / "library.sqlite")) as db, db:
+        video, content = db.execute("SELECT id, content FROM videos WHERE decision = 'escalate'").fetchone()
+        upload = Path("media", content[-16:], "upload.mp4")
+        db.execute("INSERT INTO sources VALUES (?, ?, '')", (bytes("/where/it/was" / upload), video))
+        db.execute("UPDATE videos SET decision = 'dismiss'")
+        db.execute("UPDATE decisions SET action = 'dismiss', events = '[]' WHERE action = 'escalate'")
+    (kept := stored / "library" / upload).parent.mkdir(parents=True)
+    kept.write_bytes(b"footage")
+    library = mmvad.Library(stored / "library", explain=False)
+    assert library.file("upload.mp4") == str(kept) and library.video("upload.mp4").id != video
+    # It was dismissed before a label flagged it.
+    assert library.video(video).reopened == "new event" and library.decisions(video)[0].revision is None
+    assert len(library.decisions("upload.mp4")) == 2
+    assert library.remove("upload.mp4") == 1 and not kept.exists() and library.thumbnail(video, 3)
+    assert library._store.rows("PRAGMA foreign_key_check") == []
+
+
 def test_a_migration_that_fails_changes_nothing(stored, monkeypatch):
     before = (stored / "library" / "library.sqlite").read_bytes()
     monkeypatch.setattr("mmvad.library.migration._generated", lambda report: [] if report.events else 1 / 0)

@@ -94,7 +94,8 @@ class Ingest:
             write(path)
             footage.write_clip(str(path), path, 0, analysis.report.duration_s + 1, False, analyzer.models)
 
-        obscures, upload = analyzer.options.obscure_people, Upload(name=name, labels=names)
+        upload = Upload(name=name, labels=[one for one in names if not analyzer.policy.label_called(one)])
+        obscures = analyzer.options.obscure_people
         originals = find_originals(0, record, store, self._pictures)
         with intake.taking_upload(store, upload, write_obscured if obscures else write, analyzer.policy) as item:
             self._save(item, record, originals, next((one.version for one in versions), None))

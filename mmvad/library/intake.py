@@ -150,10 +150,11 @@ def _upload_row(store: Store, upload: Upload, content: str) -> Any:
 
 
 def _add_labels(store: Store, row: Any, labels: list[str], policy: Policy) -> None:
-    """An item keeps every label that it has been given."""
+    """An item keeps every label that it has been given, even one that the policy has for now."""
     own = json.loads(row["labels"])
-    before = policy.with_labels(own)
-    if added := [one.name for one in before.with_labels(labels).labels[len(before.labels) :]]:
+    policy.with_labels(own + labels)  # It refuses what could not be scored.
+    typed = {label.strip().casefold(): label.strip() for label in labels}
+    if added := [label for key, label in typed.items() if key not in map(str.casefold, own)]:
         store.update("items", row["id"], labels=json.dumps(own + added), judged_with=row["judged_with"] and OUTDATED)
 
 
