@@ -162,8 +162,11 @@ def test_a_saved_policy_outlasts_other_processes_and_restarts(library, quick, tm
     for other in (library, watching, restarted):
         other.submit(tmp_path / "policy.yaml")
         assert other.analyzer.policy == saved.policy
-    assert library.policies()[-1] == saved and caplog.text.count("stays version 3 (save by a lead") == 3
+    assert library.policies()[-1] == saved and caplog.text.count("not applied, since version 3 (save by a lead") == 3
     assert "+- name: a dog" in library.compare_policies(2, 3)
+    for options in ({"labels": ["a cat"]}, {"policy": tmp_path / "policy.yaml"}):
+        mmvad.Library(library.folder, **options).submit(tmp_path / "policy.yaml")
+    assert [one.name for one in library.analyzer.policy.labels] == ["fire", "fight", "a dog", "a cat"]
 
 
 def test_a_policy_that_is_saved_during_an_analysis_applies_to_it(library, quick, tmp_path):
@@ -213,3 +216,41 @@ def test_footage_and_cases_expire_unless_they_are_on_hold(library, quick, tmp_pa
     assert library.report(old.id).verdict == "flag" and library.file(old.id) is None
     with pytest.raises(LibraryError, match="on hold"):
         library.remove(held.id)
+
+
+def test_footage_that_comes_back_after_expiring_is_verified_and_shown(library, quick, tmp_path):
+    clip = footage.write(tmp_path / "new.mp4", footage.pan("flower", 2, seed=7))
+    item = uploaded(library, clip)
+    library._store.update("items", item.id, footage_at="2000")
+    library.configure(keep_footage_days=1)
+    library.expire()
+    library.rescore(quick.policy.with_labels(FLOWER))
+    assert library.video(item.id).verdict == "review"
+    again = uploaded(library, clip, uploader="user 2")
+    assert again.verdict == "flag" and library.thumbnail(again.id, 1)
+
+
+def test_an_export_hides_no_new_event_behind_an_escalation(library, clips, quick, tmp_path):
+    item = library.video(clips / "fire.mp4").id
+    library.decide(item, "escalate", "reviewer 1")
+    library.rescore(mmvad.Policy(labels=[FLOWER]))
+    line = exported(library, tmp_path, item)
+    assert [report["events"][0]["label"] for report in (line, line["decided_reports"]["1"])] == [FLOWER, "fire"]
+
+
+def test_a_path_means_the_video_that_lies_there_now(library, clips, tmp_path):
+    [old] = library.add(path := shutil.copy(clips / "fire.mp4", tmp_path / "a.mp4"))
+    shutil.copy(clips / "temple.mp4", path)
+    assert library.search_like(path)[0].source == str(clips / "temple.mp4")
+    library.add(path)
+    assert library.remove(path) == 1 and library.video(path) == library.video(f"id:{old.video_id}")
+
+
+def test_a_librarys_own_files_are_known_by_any_path(library, clips, tmp_path):
+    item = uploaded(library, clips / "fire.mp4")
+    (link := tmp_path / "link").symlink_to(library.folder)
+    shutil.copy(clips / "temple.mp4", link / "stray.mp4")
+    with pytest.raises(UsageError, match="own folder"):
+        library.export(link / "library.sqlite")
+    assert [added.source for added in library.add(link)] == [str(link / "stray.mp4")]
+    assert library.remove(item.source.replace(str(library.folder), str(link))) == 1

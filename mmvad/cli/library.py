@@ -2,11 +2,12 @@
 
 from argparse import Namespace
 from collections import Counter
+from contextlib import suppress
 
 import mmvad
 from mmvad.cli import console
 from mmvad.cli.analysis import analyzer_of
-from mmvad.errors import UsageError
+from mmvad.errors import LibraryError, UsageError
 from mmvad.report import Hit, clock_range
 
 
@@ -78,6 +79,8 @@ def remove(args: Namespace) -> int:
     for path in args.paths:
         counts.append(count := library.remove(path))
         console.note(f"Removed {count}: {path}" if count else f"{path} is not in the library.")
+        with suppress(LibraryError):
+            console.note(f"An earlier video at that path remains, as id:{library.video(path).id}.", "yellow")
     return int(not all(counts))
 
 

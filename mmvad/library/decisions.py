@@ -116,27 +116,35 @@ def undo(store: Store, decision: int, moderator: str) -> int:
 def settle(store: Store, item: int) -> None:
     """Notes which decision stands, after a new decision or revision. None covers an event that it was not shown."""
     store.rows("DELETE FROM marks WHERE item_id = ? AND kind = 'decided'", item)
-    last = next(reversed(_in_effect(store, item)), None)
-    if not last or last.action == "appeal" or not (latest := revisions.current(store, item)):
-        store.update("items", item, decision=None, reopened=last and "appeal")
+    if not (made := _in_effect(store, item)) or not (latest := revisions.current(store, item)):
+        store.update("items", item, decision=None, reopened=None)
         return
+    last, events = made[-1], latest.report.events
     seen = revisions.get(store, item, last.revision)
-    shown = seen.report.events if seen else None
 
     def is_new(event: Event) -> bool:
-        if event.label.casefold() == (last.label or "").casefold():
-            return False
-        return event.label not in last.events if shown is None else not is_among(event, shown)
+        was_shown = is_among(event, seen.report.events) if seen else event.label in last.events
+        return not was_shown and event.label.casefold() != (last.label or "").casefold()
 
-    is_open = last.action != "escalate" and any(map(is_new, latest.report.events))
-    store.update("items", item, decision=None if is_open else last.action, reopened="new event" if is_open else None)
-    # What a moderator found stays searchable, whatever the policy now says.
-    spans = [(one.label, one.start_s, one.end_s) for one in shown or () if one.id in last.accepted]
-    spans += [(last.label, 0, latest.report.duration_s)] if last.label else []
-    for label, start_s, end_s in spans:
-        if not any(one.label.casefold() == label.casefold() for one in latest.report.events):
+    has_news = last.action != "escalate" and any(map(is_new, events))
+    reopened = "appeal" if last.action == "appeal" else "new event" if has_news else None
+    store.update("items", item, decision=None if reopened else last.action, reopened=reopened)
+    for label, start_s, end_s in _found(store, made, latest.report.duration_s):
+        if not any(one.label.casefold() == label.casefold() for one in events):
             mark = item, label.casefold(), start_s, end_s, f"A moderator found {label} here."
             store.rows("INSERT INTO marks VALUES (?, 'decided', ?, ?, ?, 1, ?)", *mark)
+
+
+def _found(store: Store, made: list[Decision], duration_s: float) -> list[tuple[str, float, float]]:
+    """What moderators have found, and no later one has overruled. It stays searchable, whatever the policy says."""
+    spans: list[tuple[str, float, float]] = []
+    for one in (one for one in made if one.action not in ("appeal", "escalate")):
+        seen = revisions.get(store, one.video_id, one.revision)
+        shown = seen.report.events if seen else []
+        spans = [span for span in spans if one.action == "confirm" and span[0] not in one.events]
+        spans += [(event.label, event.start_s, event.end_s) for event in shown if event.id in one.accepted]
+        spans += [(one.label, 0, duration_s)] if one.label else []
+    return spans
 
 
 def is_among(event: Event, events: list[Event]) -> bool:

@@ -108,7 +108,9 @@ def _cases(store: Store, ids: list[int]) -> Iterator[Case]:
         if found and current:
             # A decision goes with the events that it was about, even if a later policy has dropped them.
             seen = decided_on.get(standing.revision or 0, current) if standing else current
-            shown = current if all(is_among(event, current.report.events) for event in seen.report.events) else seen
+            old, new = seen.report.events, current.report.events
+            is_only_less = all(is_among(event, old) for event in new) and not all(is_among(event, new) for event in old)
+            shown = seen if is_only_less else current
             report = shown.report.model_copy(update={"source": found[0].source})
             yield Case(found[0], replace(shown, report=report), standing, history, list(decided_on.values()))
 

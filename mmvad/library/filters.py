@@ -9,6 +9,8 @@ from typing import Any, get_args
 from mmvad.errors import UsageError
 from mmvad.report import Verdict
 
+_DECISIONS = ("none", "confirm", "dismiss", "relabel", "escalate", "appeal")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Filters:
@@ -38,6 +40,8 @@ class Filters:
         if self.folder:
             prefix = os.fsencode(os.path.join(os.path.abspath(self.folder), ""))  # noqa: PTH100, PTH118
             conditions.append(("source >= ? AND source < ?", [prefix, prefix[:-1] + bytes([prefix[-1] + 1])]))
+        if self.decision and self.decision not in _DECISIONS:
+            raise UsageError(f"{self.decision!r} is not a decision; give one of {', '.join(_DECISIONS)}.")
         if self.decision == "appeal":
             conditions.append(("items.decision IS NULL AND reopened = 'appeal'", []))
         elif self.decision:

@@ -5,20 +5,23 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from mmvad.errors import LibraryError, MediaError
+from mmvad.errors import LibraryError, MediaError, MmvadError
 from mmvad.library.settings import settings_of
 from mmvad.library.store import Store
 from mmvad.media.container import content_hash
-from mmvad.media.frames import BufferedFrames, FileFrames, Frames
-from mmvad.media.picture import from_jpeg, to_jpeg
+from mmvad.media.frames import BufferedFrames, FileFrames, Frames, frame_at
+from mmvad.media.picture import from_jpeg
 from mmvad.media.process import write_copy
 from mmvad.media.writing import BOXES_PER_S
 from mmvad.models.loaded import Models
 from mmvad.signals.observations import Observations
-from mmvad.signals.picture import PICTURE, THUMBNAIL_QUALITY
+from mmvad.signals.picture import PICTURE, thumbnail_of
 from mmvad.stages import Progress
 
 Thumbnail = tuple[float, bytes]
+
+_UNOBSCURED = "SELECT id FROM videos WHERE obscured IS NULL AND EXISTS (SELECT 1 FROM thumbnails WHERE video_id = id)"
+_UNEXPIRED = "SELECT 1 FROM items WHERE video_id = ? AND footage_at NOT NULL"
 
 
 def stamp_of(path: str) -> str:
@@ -59,14 +62,27 @@ def thumbnail(store: Store, video: int, time_s: float) -> bytes | None:
 def write_thumbnails(store: Store, video: int, thumbnails: list[Thumbnail], is_obscured: bool) -> None:
     with store.writing() as db:
         db.execute("DELETE FROM thumbnails WHERE video_id = ?", (video,))
-        db.executemany("INSERT INTO thumbnails VALUES (?, ?, ?)", [(video, *one) for one in thumbnails])
+        if store.value(_UNEXPIRED, video):
+            db.executemany("INSERT INTO thumbnails VALUES (?, ?, ?)", [(video, *one) for one in thumbnails])
         obscured = "thumbnails" if is_obscured else None
         db.execute("UPDATE videos SET obscured = ? WHERE id = ? AND obscured IS NOT 'footage'", (obscured, video))
 
 
+def restore_thumbnails(store: Store, video: int, observations: Observations | None, models: Models) -> None:
+    """Of a video whose footage had expired, and has been added again."""
+    if not observations or _thumbnail(store, video, math.inf) or not store.value(_UNEXPIRED, video):
+        return
+    with suppress(MmvadError):
+        if frames := frames_of(store, video, observations):
+            times_s = observations[PICTURE]["start_s"].tolist()
+            thumbnails = [(time_s, thumbnail_of(frame_at(frames, time_s))) for time_s in times_s]
+            obscures = models.options.obscure_people
+            write_thumbnails(store, video, without_people(thumbnails, models) if obscures else thumbnails, obscures)
+
+
 def without_people(thumbnails: list[Thumbnail], models: Models) -> list[Thumbnail]:
     obscure = models.detector.without_people
-    return [(time_s, to_jpeg(obscure(from_jpeg(jpeg)), THUMBNAIL_QUALITY)) for time_s, jpeg in thumbnails]
+    return [(time_s, thumbnail_of(obscure(from_jpeg(jpeg)))) for time_s, jpeg in thumbnails]
 
 
 def obscure_thumbnails(store: Store, models: Models, progress: Progress) -> None:
@@ -86,9 +102,6 @@ def write_clip(path: str | None, out: Path, start_s: float, end_s: float, blur: 
         raise LibraryError("The footage has expired, or is no longer where it was indexed; add it again.")
     looks = FileFrames.of(path).read(start_s, end_s, BOXES_PER_S) if models else ()
     write_copy(path, out, start_s, end_s, blur, [models.detector.people(one.image) for one in looks if models])
-
-
-_UNOBSCURED = "SELECT id FROM videos WHERE obscured IS NULL AND EXISTS (SELECT 1 FROM thumbnails WHERE video_id = id)"
 
 
 def _thumbnail(store: Store, video: int, time_s: float) -> bytes | None:

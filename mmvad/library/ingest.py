@@ -130,10 +130,14 @@ class Ingest:
 
     def _steps(self, run: Run, in_steps: bool) -> Iterator[Added]:
         store, judge, item = self._store, self._setup.judge(), run.item
+        with store.reading():
+            run.check()
+            video, source = items.video_of(store, item), items.find(store, item).source
+            stored = records.read(store, video, item)
+        footage.restore_thumbnails(store, video, stored.observations, judge.analyzer.models)
         if self._take_from_twin(item, judge):
             return
-        stored = records.read(store, video := items.video_of(store, item), item)
-        path = footage.file_of(store, video, item) or self._unchanged_source(item)
+        path = footage.file_of(store, video, item) or self._unchanged(source, item, video)
         for record in records.analyse(path, stored, judge.analyzer, run, in_steps):
             originals = find_originals(video, record, store, self._pictures)
             with store.writing():
@@ -145,10 +149,10 @@ class Ingest:
             if added.error:
                 return
 
-    def _unchanged_source(self, item: int) -> str:
+    def _unchanged(self, source: str, item: int, video: int) -> str:
         """Where no file holds its bytes. Opening the path says why, unless another video lies there now."""
-        file = intake.identify(self._store, items.find(self._store, item).source)
-        if file.stamp and intake.video_with(self._store, file.content) != items.video_of(self._store, item):
+        file = intake.identify(self._store, source)
+        if file.stamp and intake.video_with(self._store, file.content) != video:
             self._jobs.cancel(item, "The file changed before it was analysed; add it again.")
             raise Cancelled
         return file.path
@@ -166,9 +170,12 @@ class Ingest:
                 item,
                 verdicts.judged_with(judge.analyzer),
             )
-            if twin and twin != item:
-                verdicts.write(store, item, verdicts.read(store, twin), judge.policy_version)
-        return bool(twin)
+            # The footage that it lacked may have arrived with this item.
+            if not twin or (found := verdicts.read(store, twin)).report.awaits_verification:
+                return False
+            if twin != item:
+                verdicts.write(store, item, found, judge.policy_version)
+        return True
 
     def _finished(self, video: int, analyzer: Analyzer) -> list[int]:
         """The video's items that lack nothing that is now asked for."""

@@ -39,8 +39,10 @@ class Upload:
     metadata: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if self.external_id is not None and not 0 < len(self.external_id.strip()) <= MAX_TEXT_LENGTH:
-            raise UsageError(f"An ID must have 1 to {MAX_TEXT_LENGTH} characters.")
+        if self.external_id is not None and not (_is_short_text(self.external_id) and self.external_id.strip()):
+            raise UsageError(f"An ID must be text of 1 to {MAX_TEXT_LENGTH} characters.")
+        if not _is_short_text(self.uploader):
+            raise UsageError(f"An uploader must be text of at most {MAX_TEXT_LENGTH} characters.")
         try:
             is_fit = (
                 isinstance(self.metadata, dict) and len(json.dumps(self.metadata, allow_nan=False)) <= _MOST_METADATA
@@ -49,6 +51,10 @@ class Upload:
             is_fit = False
         if not is_fit:
             raise UsageError(f"Metadata must be a JSON object of at most {_MOST_METADATA:,} characters.")
+
+
+def _is_short_text(value: object) -> bool:
+    return isinstance(value, str) and len(value) <= MAX_TEXT_LENGTH and value.isprintable()
 
 
 def identify(store: Store, path: str) -> File:
@@ -115,8 +121,14 @@ def taking_upload(store: Store, upload: Upload, write: Callable[[Path], object],
         with incoming.open("rb+") as file:
             os.fsync(file.fileno())
             content = hashlib.file_digest(file, "sha256").hexdigest()
+        source = os.fsencode(
+            Path("media", digest(content, upload.name, upload.uploader, upload.external_id), upload.name)
+        )
+        # If the process dies once the file is in place but before its item is stored, the file is deleted.
+        trash = store.insert("trash", path=source)
         with store.writing():
-            row = _upload_row(store, upload, content)
+            store.rows("DELETE FROM trash WHERE id = ?", trash)
+            row = _upload_row(store, upload, content, source)
             _add_labels(store, row, upload.labels, policy)
             yield row["id"]
             if row["stamp"] is None:
@@ -131,7 +143,7 @@ def taking_upload(store: Store, upload: Upload, write: Callable[[Path], object],
         incoming.unlink(missing_ok=True)
 
 
-def _upload_row(store: Store, upload: Upload, content: str) -> Any:
+def _upload_row(store: Store, upload: Upload, content: str, source: bytes) -> Any:
     name, video = os.fsencode(upload.name), video_with(store, content)
     if upload.external_id is None:
         same = "(video_id, upload_name, uploader) = (?, ?, ?) AND external_id IS NULL"
@@ -142,7 +154,6 @@ def _upload_row(store: Store, upload: Upload, content: str) -> Any:
         raise ItemConflict(f"The ID {upload.external_id} belongs to other footage; remove that, or give another ID.")
     if row:
         return row
-    source = os.fsencode(Path("media", digest(content, upload.name, upload.uploader, upload.external_id), upload.name))
     about = {"external_id": upload.external_id, "uploader": upload.uploader, "metadata": json.dumps(upload.metadata)}
     return store.row(
         "SELECT * FROM items WHERE id = ?", _new_item(store, content, source=source, upload_name=name, **about)

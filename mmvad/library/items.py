@@ -3,17 +3,18 @@
 import dataclasses
 import json
 import os
+import re
 from datetime import datetime
 from typing import Any, Literal, cast
 
 from mmvad.errors import LibraryError
 from mmvad.library.filters import Filters
-from mmvad.library.store import Store
+from mmvad.library.store import AMONG, Store
 from mmvad.options import PathLike
 from mmvad.report import Verdict
 
 Reference = int | PathLike
-"""An item's id, its path, the platform's ID for it, or an upload's name."""
+"""An item's id (as text, "id:17"), its path, the platform's ID for it, or an upload's name."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -68,26 +69,26 @@ def count(store: Store, filters: Filters) -> int:
     return int(store.value(f"SELECT count(*) FROM items WHERE verdict NOT NULL AND {where}", *values))
 
 
-def matching(store: Store, reference: Reference) -> list[int]:
-    """Several only where one path has held several videos; the present one comes first."""
+def lookup(store: Store, reference: Reference) -> int:
+    """0 for none. Of the videos that a path has held, it means the latest."""
     if isinstance(reference, int):
-        return store.column("SELECT id FROM items WHERE id = ?", reference)
-    text, path = os.fspath(reference), os.path.abspath(reference)  # noqa: PTH100
-    spellings = map(os.fsencode, (path, path.removeprefix(f"{store.folder}{os.sep}")))
+        return int(store.value("SELECT id FROM items WHERE id = ?", reference) or 0)
+    text = os.fspath(reference)
+    spellings = os.fsencode(os.path.abspath(text)), store.source_of(text)  # noqa: PTH100
     at_path = store.column("SELECT id FROM items WHERE source IN (?, ?) ORDER BY stamp IS NULL, id DESC", *spellings)
-    sql = "SELECT id FROM items WHERE external_id = CAST(?1 AS TEXT) OR upload_name = ?1"
-    named = [one for one in store.column(sql, os.fsencode(text)) if one not in at_path]
-    if len(named) + bool(at_path) > 1:
-        some = "; ".join(selected(store, "id = ?", one)[0].source for one in (*at_path[:1], *named[:5]))
-        raise LibraryError(f"{text} is the name of several videos; give the full path of one ({some}).")
-    return at_path or named
+    sql = "SELECT id FROM items WHERE external_id = CAST(?1 AS TEXT) OR upload_name = ?1 OR id = ?2"
+    number = re.fullmatch(r"id:(\d{1,18})", text)
+    if len(ids := sorted({*at_path[:1], *store.column(sql, os.fsencode(text), number and int(number[1]))})) > 1:
+        some = "; ".join(f"id:{one.id} is {one.source}" for one in selected(store, f"id {AMONG}", json.dumps(ids[:5])))
+        raise LibraryError(f"{text} is the name of several videos; give the id or the path of one ({some}).")
+    return ids[0] if ids else 0
 
 
 def find(store: Store, reference: Reference) -> Item:
     with store.reading():
-        if not (ids := matching(store, reference)):
+        if not (item := lookup(store, reference)):
             raise LibraryError(f"The video {reference} is not in the library.")
-        return selected(store, "id = ?", ids[0])[0]
+        return selected(store, "id = ?", item)[0]
 
 
 def video_of(store: Store, item: int) -> int:

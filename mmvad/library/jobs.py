@@ -61,7 +61,9 @@ class Jobs:
         self._running: set[int] = set()
 
     def queue(self, item: int) -> None:
-        self._store.rows("INSERT OR IGNORE INTO jobs (item_id, status) VALUES (?, 'queued')", item)
+        self._store.rows(
+            "INSERT OR IGNORE INTO jobs (item_id, status) SELECT id, 'queued' FROM items WHERE id = ?", item
+        )
 
     def retry(self, item: int) -> None:
         with self._store.writing():

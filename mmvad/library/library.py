@@ -52,7 +52,7 @@ class Library:
         policy = (given := Options(**options)).load_policy()
         if not (Path(folder) / FILE_NAME).exists():
             refuse_unknown_sounds(policy, given)
-        self.folder = Path(os.path.abspath(folder))  # noqa: PTH100
+        self.folder = Path(folder).resolve()
         self._store = store = Store(self.folder, create, migrate)
         self._setup, self._searcher, self._jobs = Setup(store, options, labels), Searcher(store), Jobs(store)
         self._ingest = Ingest(store, self._setup, self._searcher.pictures, self._jobs)
@@ -90,7 +90,7 @@ class Library:
         files = find_media([paths] if isinstance(paths, str | os.PathLike) else paths)
         self.expire()
         self.rescore(progress=progress)
-        others = [file for file in files if not Path(os.path.abspath(file)).is_relative_to(self.folder)]  # noqa: PTH100
+        others = [file for file in files if not self._store.owns(file)]
         yield from self._ingest.add(others, progress, ray_address, workers)
         self._searcher.pictures.maintain()
         self._searcher.sounds.maintain()
@@ -133,7 +133,10 @@ class Library:
         return self._jobs.listed()
 
     def run_job(self, video: Reference, progress: Progress = no_progress) -> Iterator[tuple[Item, Report]]:
-        """Yields the verdict first, then the explained report. Waits if another thread or process has the job."""
+        """Yields the verdict first, then the explained report. Waits while the same bytes are being analysed.
+
+        Until the generator is finished or closed, it keeps others waiting in turn.
+        """
         for added in self._ingest.run(self.video(video).id, progress, in_steps=True):
             item = self.video(added.video_id)
             if added.error and item.verdict != "error":
@@ -178,7 +181,7 @@ class Library:
 
     def remove(self, video: Reference) -> int:
         """Removes an item (or a folder's) with all that was stored about it. Returns how many."""
-        ids = items.matching(self._store, video)
+        ids = [item] if (item := items.lookup(self._store, video)) else []
         if not ids and not isinstance(video, int) and os.fspath(video):
             where, values = Filters(folder=video).sql()
             ids = self._store.column(f"SELECT id FROM items WHERE {where}", *values)
@@ -226,14 +229,17 @@ class Library:
 
     def search_like(self, example: Reference, at_s: float | None = None, k: int = 10, **filters: Any) -> list[Hit]:
         """Moments like an image, a sound, a video or one moment of it. The example may be a stored video's id."""
-        stored = items.matching(self._store, example if isinstance(example, int) else Path(example).absolute())
-        is_stored = stored or isinstance(example, int)
-        observations = self.observations(stored[0] if stored else example) if is_stored else self._scanned(example)
+        stored = items.lookup(self._store, example)
+        if not isinstance(example, int) and Path(example).is_file():
+            # The file may have changed since it was indexed.
+            video = intake.video_with(self._store, intake.identify(self._store, os.fspath(example)).content)
+            stored = stored if video == items.video_of(self._store, stored) else 0
+        observations = self.observations(example) if stored or isinstance(example, int) else self._scanned(example)
         hits = self._searcher.by_example(observations, at_s, _at_least_one(k) + 1, Filters(**filters))
         return [
             hit
             for hit in self._placed(hits)
-            if hit.video_id not in stored or (at_s is not None and not hit.start_s <= at_s <= hit.end_s)
+            if hit.video_id != stored or (at_s is not None and not hit.start_s <= at_s <= hit.end_s)
         ][:k]
 
     def unusual(self, k: int = 10) -> list[Hit]:
@@ -264,9 +270,9 @@ class Library:
     def observations(self, video: Reference) -> Observations:
         return self._scan(self.video(video)).observations
 
-    def thumbnail(self, video: int, time_s: float) -> bytes | None:
+    def thumbnail(self, video: Reference, time_s: float) -> bytes | None:
         """The JPEG of the examined frame that stands for this time."""
-        return footage.thumbnail(self._store, items.video_of(self._store, video), time_s)
+        return footage.thumbnail(self._store, items.video_of(self._store, items.lookup(self._store, video)), time_s)
 
     def ask(self, video: Reference, question: str) -> Answer:
         """Answers from what is stored, so the footage need not be there."""
@@ -327,16 +333,22 @@ class Library:
 
     def decided(self) -> Iterator[tuple[Example, Scan]]:
         """Decided videos as training examples. Escalations, reopened cases and unreadable files teach nothing."""
-        for item in items.selected(self._store, "decision != 'escalate' AND verdict != 'error' ORDER BY id"):
-            if decision := decisions.standing(self._store, item.id):
-                names = decisions.lessons(decision, self.report(item.id, decision.revision))
+        store, teaches = self._store, "decision != 'escalate' AND verdict != 'error'"
+        for one in store.column(f"SELECT id FROM items WHERE {teaches} ORDER BY id"):
+            with store.reading():
+                if not (found := items.selected(store, f"id = ? AND {teaches}", one)):
+                    continue
+                decision = decisions.standing(store, one)
+                assert decision
+                names = decisions.lessons(decision, self.report(one, decision.revision))
                 # Copies of one video form a group, so that they cannot vouch for each other.
-                group = min(one.id for one in (item, *items.with_same_footage(self._store, item.id)))
-                yield Example(item.source, names, str(group)), self._scan(item)
+                group = min([one, *(copy.id for copy in items.with_same_footage(store, one))])
+                scan = self._scan(found[0])
+            yield Example(scan.source, names, str(group)), scan
 
     def export(self, out: PathLike, format: str = "jsonl", **filters: Any) -> int:
         """To a file (jsonl, csv), or to a folder with a file for each video (vtt, rekognition). Returns how many."""
-        if Path(os.path.abspath(out)).parent == self.folder:  # noqa: PTH100
+        if self._store.owns(out) or Path(out).resolve().parent == self.folder:
             raise UsageError("An export cannot go into the library's own folder; name another place.")
         export(self._store, chosen := [one.id for one in self.videos(**filters)], Path(out), format)
         return len(chosen)

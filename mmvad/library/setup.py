@@ -23,6 +23,7 @@ from mmvad.policy import Policy
 log = logging.getLogger(__name__)
 
 _ENCODERS = ("vision_model", "sound_model")
+_KEPT = ("head", "obscure_people")
 
 
 class Judge(NamedTuple):
@@ -43,13 +44,15 @@ class Setup:
         """As if its options had been given."""
         with self._lock:
             self._base = analyzer
-            self._begin({"policy": analyzer.policy, "head": analyzer.options.head}, ())
+            self._begin({"policy": analyzer.policy} | {name: getattr(analyzer.options, name) for name in _KEPT}, ())
 
     def _begin(self, options: dict[str, Any], labels: Iterable[str]) -> None:
         self._options, self._labels = options, [labels] if isinstance(labels, str) else list(labels)
         self._opened_at = policies.latest(self._store)
         self._is_stored = False
         self._current: Judge | None = None
+        if options.get("obscure_people"):
+            change_settings(self._store, obscure_people=True)
 
     def analyzer(self) -> Analyzer:
         return self._judge().analyzer
@@ -78,7 +81,7 @@ class Setup:
                 policy = policies.in_force(self._store)
                 if not self._is_stored and (wanted := self._with_options(policy)) != policy:
                     if saved := self._saved_since():
-                        log.warning("The policy stays %s, which is newer than the given policy options.", saved)
+                        log.warning("The given policy options are not applied, since %s is newer.", saved)
                     else:
                         policy = wanted
                 # Not `with_policy`: a library must open even if its policy names a sound that a new one could not.
@@ -103,8 +106,7 @@ class Setup:
                     "be mixed with these; name those encoders, or index into a new library."
                 )
             self._base = analyzer
-        is_asked = self._base.options.obscure_people and not self._is_stored
-        if (obscures := is_asked or settings_of(self._store).obscure_people) != self._base.options.obscure_people:
+        if (obscures := settings_of(self._store).obscure_people) != self._base.options.obscure_people:
             self._base, self._current = self._base.with_people_obscured(obscures), None
         return self._base
 
@@ -120,10 +122,17 @@ class Setup:
         return digest(sorted(asked), self._with_options(Policy.default()).digest) if asked or self._labels else None
 
     def _saved_since(self) -> policies.PolicyVersion | None:
-        """A version that is newer than these options: than their last use, or else than this opening."""
-        given, version = json.loads(self._store.setting("given") or '["", 0]')
-        newer = policies.listed(self._store, after=version if given == self._given() else self._opened_at)
-        return next((one for one in reversed(newer) if one.origin != "default"), None)
+        """A version that is newer than these options: saved since they were last used, or made since this opening."""
+        used_at = self._uses().get(self._given() or "", self._opened_at)
+        newer = (
+            one
+            for one in reversed(policies.listed(self._store, after=min(used_at, self._opened_at)))
+            if one.origin in ("save", "restore") or (one.origin == "option" and one.version > self._opened_at)
+        )
+        return next(newer, None)
+
+    def _uses(self) -> dict[str, int]:
+        return json.loads(self._store.setting("given") or "{}")
 
     def _store_options(self) -> None:
         store, analyzer = self._store, self.analyzer()
@@ -136,8 +145,6 @@ class Setup:
         with store.writing():
             options = json.loads(store.setting("options") or "{}") | options
             store.set_settings(options=json.dumps(options), encoders=encoders)
-            if analyzer.options.obscure_people:
-                change_settings(store, obscure_people=True)
             self._store_policy()
 
     def _store_policy(self) -> None:
@@ -145,10 +152,12 @@ class Setup:
         wanted, saved = self._with_options(stored), self._saved_since()
         if wanted == stored or saved:
             policies.save(store, stored, "default", f"mmvad {__version__}")
-        elif (last := policies.listed(store)[-1:]) and last[0].origin not in ("default", "option"):
-            log.warning("The given policy options replace %s; `mmvad policy --restore` brings it back.", last[0])
+        elif "policy" in self._options and stored != Policy.default():
+            last = policies.get(store, policies.latest(store))
+            log.warning("The given policy replaces %s; `mmvad policy --restore` brings that back.", last)
         if not saved and (given := self._given()):
-            store.set_settings(given=json.dumps([given, policies.save(store, wanted, "option", _user())]))
+            version = policies.save(store, wanted, "option", _user())
+            store.set_settings(given=json.dumps(self._uses() | {given: version}))
 
 
 def _user() -> str:

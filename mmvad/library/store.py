@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator
@@ -10,7 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from mmvad.errors import LibraryError
+from mmvad.errors import LibraryError, UsageError
 from mmvad.library.schema import FORMAT_VERSION, STATEMENTS
 
 log = logging.getLogger(__name__)
@@ -19,6 +20,9 @@ FILE_NAME = "library.sqlite"
 AMONG = "IN (SELECT value FROM json_each(?))"
 
 _APPLICATION_ID = 0x6D766164
+_OWN_FILES = re.compile(
+    rb"library\.sqlite|\w+\.index$|head-\w+\.safetensors$|(locks|incoming)[/\\]|media[/\\][0-9a-f]{16}[/\\]"
+)
 _WRITABLE = "free some space and check that it can be written, then run again; finished videos are kept"
 _ADVICE = {
     sqlite3.SQLITE_BUSY: "another program has held it for two minutes, so try again when that is done",
@@ -86,6 +90,14 @@ class Store:
     def path_of(self, source: bytes) -> str:
         return os.path.join(self.folder, os.fsdecode(source))  # noqa: PTH118 - a source stays as it was spelt
 
+    def source_of(self, path: str | os.PathLike[str]) -> bytes | None:
+        """For a path within the library, however it is spelt."""
+        real = Path(os.path.realpath(path))
+        return os.fsencode(real.relative_to(self.folder)) if real.is_relative_to(self.folder) else None
+
+    def owns(self, path: str | os.PathLike[str]) -> bool:
+        return bool(_OWN_FILES.match(self.source_of(path) or b""))
+
     def reading(self) -> AbstractContextManager[sqlite3.Connection]:
         """Several queries see one state, whatever is written meanwhile."""
         return self._transaction("BEGIN")
@@ -131,6 +143,8 @@ class Store:
     def _explained(self) -> Iterator[None]:
         try:
             yield
+        except OverflowError:
+            raise UsageError("That number is too large for an id or a version.") from None
         except sqlite3.OperationalError as error:
             advice = _ADVICE.get(error.sqlite_errorcode, _WRITABLE)
             raise LibraryError(f"Cannot use the library {self.folder} ({error}); {advice}.") from error

@@ -20,7 +20,11 @@ THOROUGH = " thorough"
 NO_REGION = np.full(4, np.nan, np.float32)
 
 _THUMBNAIL_SIDE = 400
-THUMBNAIL_QUALITY = 65
+_THUMBNAIL_QUALITY = 65
+
+
+def thumbnail_of(image: np.ndarray) -> bytes:
+    return to_jpeg(shrink(image, _THUMBNAIL_SIDE), _THUMBNAIL_QUALITY)
 
 
 class PictureExtractor(Extractor):
@@ -95,7 +99,7 @@ class PictureExtractor(Extractor):
             crop=sample.crop.astype(np.float16),
         )
         if self._thumbnails:
-            self.rows[-1]["thumbnail"] = to_jpeg(shrink(picture.image, _THUMBNAIL_SIDE), THUMBNAIL_QUALITY)
+            self.rows[-1]["thumbnail"] = thumbnail_of(picture.image)
 
 
 @dataclass(frozen=True)
