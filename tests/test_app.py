@@ -103,10 +103,9 @@ def test_a_moderators_day(browser, clips, tmp_path):
     with running(tmp_path / "library", "--port", url.rpartition(":")[2]):
         page.goto(url)
         page.get_by_role("tab", name="Queue").click()
-        expect(page.locator("#mv-queue .mv-row")).to_contain_text(["flower.mp4"])
-        page.get_by_label("Decision").click()
-        page.get_by_role("option", name="Confirmed").click()
+        expect(page.locator("#mv-queue .mv-row")).to_have_count(2)
         page.locator("#mv-queue .mv-row", has_text="fire.mp4").click()
+        expect(heading).to_contain_text("Open again")  # It also shows the new label's flower.
         expect(page.locator("#mv-history")).to_contain_text("confirmed by")
         expect(page.locator("#mv-history")).to_contain_text(MARKUP)
         expect(video).to_have_css("filter", "none")

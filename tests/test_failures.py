@@ -132,7 +132,7 @@ def test_a_stored_video_is_not_left_clear_of_a_label_that_could_not_be_checked(v
     library.rescore(quick.policy.with_labels(["a cat"]))
     assert report.verdict == library.report(clips / "flower.mp4").verdict == "review"
     library.analyzer = quick.with_labels(["a cat"])
-    assert library.rescore() == 2 and library.report(clips / "flower.mp4").verdict == "clear"
+    assert library.rescore() == 3 and library.report(clips / "flower.mp4").verdict == "clear"
 
 
 def test_threads_that_share_an_analyzer_each_learn_of_a_failure(variant, quick, clips):

@@ -72,7 +72,7 @@ def test_any_time_gives_the_frame_that_the_scan_saw_at_the_same_cost(video, monk
     monkeypatch.setattr(seeking.Clock, "place", lambda *arguments: (decoded.append(1), place(*arguments))[1])
     for picture in pictures:
         decoded.clear()
-        [frame] = frames._decode([round(picture.time_s, 3)], FULL_SIZE)
+        [frame] = frames._decode(time_s := round(picture.time_s, 3), time_s + 1, 1, FULL_SIZE)
         assert (number_of(frame.image), frame.time_s) == (number_of(picture.image), pytest.approx(picture.time_s))
         assert len(decoded) < FPS * SECONDS / 5
 
