@@ -143,15 +143,12 @@ def time_queries(folder: str) -> None:
         started = time.perf_counter()
         library.search(query)
         times.append(time.perf_counter() - started)
-    started = time.perf_counter()
-    library.videos(20, 5000, decision="none"), library.count(decision="none")
-    paging = time.perf_counter() - started
     memory = int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1e6
     print(
         f"recall@10 {np.mean(recalls):.3f} over {len(recalls)} queries; warm p95 "
         f"{np.percentile(times[len(queries) :], 95) * 1000:.0f} ms;"
     )
-    print(f"peak memory {memory:.2f} GB; a queue page among {len(library):,} videos {paging * 1000:.0f} ms")
+    print(f"peak memory {memory:.2f} GB")
 
 
 def main(data_folder: Path, jobs: list[str]) -> None:

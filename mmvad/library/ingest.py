@@ -201,8 +201,8 @@ class Ingest:
         analysed = {"outcome": "analysed", "verdict": report.verdict, "failed_stages": failed}
         return added if report.error else added.model_copy(update=analysed)
 
-    def _catch_up(self, item: int) -> int:
-        """With what has changed during an analysis: the policy, or the observations that other items share."""
+    def _catch_up(self, item: int) -> bool:
+        """Scores its video's items again if the policy or the observations have changed. True if this one was."""
         sql = "SELECT id FROM items WHERE video_id = ? AND judged_with NOT IN ('', ?, ?)"
         done = verdicts.PARTLY_SCORED, verdicts.judged_with(self._setup.judge().analyzer)
         stale = self._store.column(sql, items.video_of(self._store, item), *done)

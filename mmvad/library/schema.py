@@ -39,7 +39,7 @@ _TABLES = {
 }
 _INDEXES = {
     "items_by_urgency": "items (urgency DESC, id, verdict, decision, added_at)",
-    "items_by_decision": "items (decision, urgency DESC, id, verdict, added_at)",
+    "items_by_decision": "items (decision, urgency DESC, id, verdict, added_at, reopened)",
     "items_by_added_at": "items (added_at)",
     "items_by_footage_at": "items (footage_at)",
     "items_by_source": "items (source)",

@@ -78,7 +78,8 @@ class Setup:
         with self._lock:
             base, version = self._loaded(), policies.latest(self._store)
             if not self._current or self._current.policy_version != version:
-                policy = policies.in_force(self._store)
+                with self._store.reading():
+                    version, policy = policies.latest(self._store), policies.in_force(self._store)
                 if not self._is_stored and (wanted := self._with_options(policy)) != policy:
                     if saved := self._saved_since():
                         log.warning("The given policy options are not applied, since %s is newer.", saved)

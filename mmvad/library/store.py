@@ -20,6 +20,8 @@ FILE_NAME = "library.sqlite"
 AMONG = "IN (SELECT value FROM json_each(?))"
 
 _APPLICATION_ID = 0x6D766164
+# 32 MB of cache hold the queue's indexes at 100,000 items.
+_PRAGMAS = ("page_size = 16384", "cache_size = -32000", "foreign_keys = ON", "synchronous = FULL", "secure_delete = ON")
 _OWN_FILES = re.compile(
     rb"library\.sqlite|\w+\.index$|head-\w+\.safetensors$|(locks|incoming)[/\\]|media[/\\][0-9a-f]{16}[/\\]"
 )
@@ -134,7 +136,7 @@ class Store:
         if not hasattr(self._local, "db"):
             db = sqlite3.connect(self.folder / FILE_NAME, timeout=120, isolation_level=None)
             db.row_factory = sqlite3.Row
-            for pragma in ("page_size = 16384", "foreign_keys = ON", "synchronous = FULL", "secure_delete = ON"):
+            for pragma in _PRAGMAS:
                 db.execute(f"PRAGMA {pragma}")
             self._local.db = db
         return self._local.db
