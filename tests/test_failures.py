@@ -71,14 +71,12 @@ def test_an_error_inside_a_model_costs_only_its_stage(quick, talking, monkeypatc
 
 def test_missing_generators_leave_the_verdict_and_index_goes_on(cli, clips, tmp_path):
     broken = ("--captioner", MISSING, "--llm", MISSING)
-    result = cli("analyze", clips / "fire.mp4", "--json", *broken)
-    report = mmvad.Report.from_json(result.stdout)
-    assert (result.returncode, report.verdict, failed(report)) == (0, "flag", ["captions", "llm"])
-    assert "fire" in report.events[0].explanation and not report.unexamined
-
-    result = cli("index", clips, "--library", tmp_path / "library", "--json", *broken)
-    assert [json.loads(line)["verdict"] for line in result.stdout.splitlines()] == ["flag", "clear", "clear"]
+    fire = footage.write(tmp_path / "fire.mp4", footage.fire(2))
+    result = cli("index", fire, clips / "flower.mp4", "--library", tmp_path / "library", "--json", *broken)
+    assert [json.loads(line)["verdict"] for line in result.stdout.splitlines()] == ["flag", "clear"]
     assert result.returncode == 0 and "stage captions failed" in result.stderr
+    report = mmvad.Library(tmp_path / "library").report(fire)
+    assert failed(report) == ["captions", "llm"] and "fire" in report.events[0].explanation and not report.unexamined
 
 
 def test_key_frames_that_cannot_be_written_leave_the_verdict(variant, clips):

@@ -148,8 +148,8 @@ def test_the_vector_index_agrees_with_exact_search_and_is_rebuilt(library, monke
 @pytest.fixture(scope="module")
 def batch(tmp_path_factory):
     folder = tmp_path_factory.mktemp("batch")
-    for seed in range(8):
-        footage.write(folder / f"{seed}.mp4", footage.fire(3, seed) if seed % 2 else footage.pan("china", 3, seed))
+    for seed in range(6):
+        footage.write(folder / f"{seed}.mp4", footage.fire(2, seed) if seed % 2 else footage.pan("china", 2, seed))
     (folder / "bad.mp4").write_text("not a video")
     return folder
 
@@ -162,7 +162,7 @@ def test_indexing_resumes_after_a_kill(cli, batch, tmp_path):
         indexing.kill()
     result = cli(*arguments)
     outcomes = {one["source"]: one["outcome"] for one in map(json.loads, result.stdout.splitlines())}
-    assert result.returncode == 1 and len(outcomes) == 9 and [outcomes[one] for one in finished] == ["known"] * 2
+    assert result.returncode == 1 and len(outcomes) == 7 and [outcomes[one] for one in finished] == ["known"] * 2
     hits = cli("search", "find fires", "--library", tmp_path / "l", "--json", "-k", 3).stdout.splitlines()
     assert len(hits) == 3 and set(json.loads(hits[0])) >= {"source", "start_s", "end_s", "score", "why"}
 

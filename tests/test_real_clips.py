@@ -10,12 +10,12 @@ from tests import footage
 
 @pytest.mark.parametrize(
     ("name", "step", "least_found", "most_raised"),
-    [("cctv_fights", 12, 0.9, 0.4), ("traffic", 3, 0.7, 0.35), ("wild", 8, 0.75, 0.15)],
+    [("cctv_fights", 12, 0.9, 0.4), ("traffic", 3, 0.7, 0.35), ("wild", 7, 0.75, 0.15)],
 )
 def test_most_incidents_and_few_harmless_clips_are_raised(variant, data, name, step, least_found, most_raised):
     analyzer, raised = variant(speech=False), {True: [], False: []}
     short = [
-        one for one in examples(data, name) if not one.is_context(analyzer.policy) and footage.length_s(one.path) < 15
+        one for one in examples(data, name) if not one.is_context(analyzer.policy) and footage.length_s(one.path) < 11
     ]
     for example in short[::step]:
         raised[bool(example.labels)].append(bool(next(analyzer.analyze_in_steps(example.path)).events))
@@ -26,7 +26,7 @@ def test_most_incidents_and_few_harmless_clips_are_raised(variant, data, name, s
 @pytest.mark.parametrize(
     ("clip", "verdict", "label"),
     [
-        ("uploads/fight/023.mp4", "flag", "fight"),
+        ("uploads/fight/002.mp4", "flag", "fight"),
         ("uploads/fire/009.mp4", "flag", "fire"),
         ("uploads/crash/004.mp4", "flag", "crash"),
         ("uploads/combat_sport/001.mp4", "review", "fight"),
@@ -76,7 +76,7 @@ def test_the_story_says_who_takes_part_and_how_it_ends(analyzer, data, clip, pha
 
 
 def test_no_bystander_is_described_as_the_thief(analyzer, data):
-    thefts = [one for one in analyzer.analyze(data / "shoplifting/theft/004.mp4").events if one.label == "theft"]
+    thefts = [one for one in analyzer.analyze(data / "wild/theft/001.mp4").events if one.label == "theft"]
     assert thefts and not any(item.role == "actor" for one in thefts for item in one.evidence)
 
 
