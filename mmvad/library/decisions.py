@@ -151,19 +151,6 @@ def is_among(event: Event, events: list[Event]) -> bool:
     return any(one.label == event.label and one.start_s < event.end_s and event.start_s < one.end_s for one in events)
 
 
-def lessons(decision: Decision, seen: Report) -> tuple[str, ...]:
-    """The labels that a decision teaches. A boxing match, confirmed or dismissed, is an example of its context."""
-    plain = {one.label for one in seen.events if not one.context}
-    contexts = {one.label: one.context for one in seen.events if one.label not in plain}
-    if decision.action == "dismiss":
-        names = [] if plain else list(contexts.values())
-    else:
-        is_unrecorded = decision.action == "confirm" and decision.revision is None
-        found = decision.events if is_unrecorded else [one.label for one in seen.events if one.id in decision.accepted]
-        names = [decision.label, *(contexts.get(label, label) for label in found)]
-    return tuple(dict.fromkeys(name.casefold() for name in names if name))
-
-
 def rulings_of(report: Report, action: str) -> dict[str, str | None]:
     return {event.id: _ACTIONS[action] for event in report.events}
 

@@ -148,9 +148,9 @@ def _upload_row(store: Store, upload: Upload, content: str, source: bytes) -> An
     if upload.external_id is None:
         same = "(video_id, upload_name, uploader) = (?, ?, ?) AND external_id IS NULL"
         row = store.row(f"SELECT * FROM items WHERE {same}", video, name, upload.uploader)
-    elif (row := store.row("SELECT * FROM items WHERE external_id = ?", upload.external_id)) and row[
-        "video_id"
-    ] != video:
+    else:
+        row = store.row("SELECT * FROM items WHERE external_id = ?", upload.external_id)
+    if row and row["video_id"] != video:
         raise ItemConflict(f"The ID {upload.external_id} belongs to other footage; remove that, or give another ID.")
     if row:
         return row

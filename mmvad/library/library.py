@@ -13,8 +13,9 @@ from mmvad.detect.policy_checks import refuse_unknown_sounds
 from mmvad.errors import LibraryError, MmvadError, UsageError
 from mmvad.explain.queries import checked
 from mmvad.explain.reporting import Analysis
-from mmvad.library import decisions, footage, intake, items, policies, records, removal, rescoring, revisions
+from mmvad.library import decisions, footage, intake, items, lessons, policies, records, removal, rescoring, revisions
 from mmvad.library.decisions import Decision
+from mmvad.library.example import scanned_example, stored_example
 from mmvad.library.export import export
 from mmvad.library.filters import Filters
 from mmvad.library.ingest import Added, Ingest
@@ -32,9 +33,7 @@ from mmvad.options import Options, PathLike
 from mmvad.policy import Policy
 from mmvad.report import Answer, Hit, Report
 from mmvad.signals.observations import Observations
-from mmvad.signals.picture import PICTURE
 from mmvad.signals.scanner import Scan
-from mmvad.signals.sound import SOUND
 from mmvad.stages import Progress, no_progress
 from mmvad.training.examples import Example
 
@@ -229,12 +228,8 @@ class Library:
 
     def search_like(self, example: Reference, at_s: float | None = None, k: int = 10, **filters: Any) -> list[Hit]:
         """Moments like an image, a sound, a video or one moment of it. The example may be a stored video's id."""
-        stored = items.lookup(self._store, example)
-        if not isinstance(example, int) and Path(example).is_file():
-            # The file may have changed since it was indexed.
-            video = intake.video_with(self._store, intake.identify(self._store, os.fspath(example)).content)
-            stored = stored if video == items.video_of(self._store, stored) else 0
-        observations = self.observations(example) if stored or isinstance(example, int) else self._scanned(example)
+        stored = stored_example(self._store, example)
+        observations = self.observations(stored) if stored else scanned_example(str(example), self.analyzer)
         hits = self._searcher.by_example(observations, at_s, _at_least_one(k) + 1, Filters(**filters))
         return [
             hit
@@ -268,7 +263,7 @@ class Library:
         return revisions.listed(self._store, self.video(video).id)
 
     def observations(self, video: Reference) -> Observations:
-        return self._scan(self.video(video)).observations
+        return records.observations_of(self._store, items.video_of(self._store, self.video(video).id))
 
     def thumbnail(self, video: Reference, time_s: float) -> bytes | None:
         """The JPEG of the examined frame that stands for this time."""
@@ -277,7 +272,9 @@ class Library:
     def ask(self, video: Reference, question: str) -> Answer:
         """Answers from what is stored, so the footage need not be there."""
         question, item = checked(question, "question"), self.video(video)
-        return self.analyzer.with_labels(item.labels).ask_about(self._scan(item), question)
+        observations = self.observations(item.id)
+        frames = footage.frames_of(self._store, items.video_of(self._store, item.id), observations)
+        return self.analyzer.with_labels(item.labels).ask_about(Scan(item.source, observations, frames), question)
 
     def write_clip(
         self, video: Reference, out: PathLike, start_s: float = 0, end_s: float = math.inf, blur: bool = False
@@ -333,18 +330,7 @@ class Library:
 
     def decided(self) -> Iterator[tuple[Example, Scan]]:
         """Decided videos as training examples. Escalations, reopened cases and unreadable files teach nothing."""
-        store, teaches = self._store, "decision != 'escalate' AND verdict != 'error'"
-        for one in store.column(f"SELECT id FROM items WHERE {teaches} ORDER BY id"):
-            with store.reading():
-                if not (found := items.selected(store, f"id = ? AND {teaches}", one)):
-                    continue
-                decision = decisions.standing(store, one)
-                assert decision
-                names = decisions.lessons(decision, self.report(one, decision.revision))
-                # Copies of one video form a group, so that they cannot vouch for each other.
-                group = min([one, *(copy.id for copy in items.with_same_footage(store, one))])
-                scan = self._scan(found[0])
-            yield Example(scan.source, names, str(group)), scan
+        return lessons.examples(self._store)
 
     def export(self, out: PathLike, format: str = "jsonl", **filters: Any) -> int:
         """To a file (jsonl, csv), or to a folder with a file for each video (vtt, rekognition). Returns how many."""
@@ -356,19 +342,6 @@ class Library:
     def _obscure_thumbnails(self, progress: Progress) -> None:
         if self.settings.obscure_people:
             footage.obscure_thumbnails(self._store, self.analyzer.models, progress)
-
-    def _scan(self, item: Item) -> Scan:
-        video = items.video_of(self._store, item.id)
-        if not (observations := records.read(self._store, video, item.id).observations):
-            raise LibraryError("This video could not be analysed, so nothing is stored about its content.")
-        return Scan(item.source, observations, footage.frames_of(self._store, video, observations))
-
-    def _scanned(self, example: Reference) -> Observations:
-        observations = self.analyzer.scan(str(example)).observations
-        for stage in (observations.stages[PICTURE], observations.stages[SOUND]):
-            if stage.status == "failed":
-                raise MmvadError(f"{stage.reason}.")
-        return observations
 
     def _placed(self, hits: list[Hit]) -> list[Hit]:
         return [hit.model_copy(update={"source": self._store.path_of(os.fsencode(hit.source))}) for hit in hits]

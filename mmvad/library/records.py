@@ -4,13 +4,14 @@ import json
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from mmvad.analyzer import Analyzer
 from mmvad.detect.descriptions import everyday_level
-from mmvad.errors import MediaError, ModelError
+from mmvad.errors import LibraryError, MediaError, ModelError
 from mmvad.explain.reporting import Analysis, error_report
 from mmvad.library import revisions
 from mmvad.library.footage import Thumbnail, without_people, write_thumbnails
@@ -44,7 +45,7 @@ class Stored:
     report: Report | None = None
     labels: list[str] = field(default_factory=list)
 
-    @property
+    @cached_property
     def observations(self) -> Observations | None:
         signals = {name: Signal.from_bytes(*one) for name, one in self.signals.items()}
         return Observations.from_header(self.header, signals) if self.header else None
@@ -101,7 +102,7 @@ def record_of(analysis: Analysis, analyzer: Analyzer, is_new: bool) -> Record:
     )
 
 
-def read(store: Store, video: int, item: int) -> Stored:
+def read(store: Store, video: int, item: int = 0) -> Stored:
     with store.reading():
         signals = store.rows("SELECT name, model, data FROM signals WHERE video_id = ?", video)
         revision = revisions.current(store, item)
@@ -111,6 +112,12 @@ def read(store: Store, video: int, item: int) -> Stored:
             revision.report if revision else None,
             json.loads(store.value("SELECT labels FROM items WHERE id = ?", item) or "[]"),
         )
+
+
+def observations_of(store: Store, video: int) -> Observations:
+    if not (observations := read(store, video).observations):
+        raise LibraryError("This video could not be analysed, so nothing is stored about its content.")
+    return observations
 
 
 def write_observations(store: Store, video: int, record: Record) -> None:
