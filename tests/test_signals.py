@@ -23,7 +23,8 @@ class Brightness(Extractor):
 
 
 def test_observations_round_trip_and_cannot_be_changed(quick, tmp_path):
-    clip = footage.write(tmp_path / "a.ts", footage.fire(3), footage.speech("Good morning everyone.", tmp_path))
+    words = footage.speech("Thank you very much for watching this video.", tmp_path)
+    clip = footage.write(tmp_path / "a.ts", footage.fire(3), words)
     before = quick.scan(clip).observations
     after = Observations.from_bytes(before.to_bytes())
     assert after.header() == before.header() and after.seek_points
